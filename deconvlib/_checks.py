@@ -1,0 +1,115 @@
+"""Turn what users pass into clean numbers, or say what is wrong with it."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+NanPolicy = Literal["raise", "omit"]
+
+#: Values handled at a time: few enough for the temporaries to stay in the processor's cache.
+CHUNK = 1 << 15
+
+
+def chunks(length: int, size: int = CHUNK) -> list[slice]:
+    """Consecutive slices that cover ``range(length)``."""
+    return [slice(start, start + size) for start in range(0, length, size)]
+
+
+def numbers(values: Any, name: str) -> NDArray[Any]:
+    """An array of real numbers, with NaN where one is missing. Numeric arrays are not copied."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} has rows whose lengths differ; pad them with NaN.") from None
+    if array.dtype == object:
+        kinds = set(map(type, array.flat))
+        missing = {kind for kind in kinds if kind.__name__ in ("NoneType", "NAType")}
+        found = sorted(k.__name__ for k in kinds - missing if not issubclass(k, Real | Decimal))
+        if not found:
+            flat = (np.nan if type(value) in missing else value for value in array.flat)
+            array = np.fromiter(flat, float, array.size).reshape(array.shape)
+    else:
+        found = [] if array.dtype.kind in "iuf" else [array.dtype.type.__name__.rstrip("_")]
+    if found:
+        kind = {"str": "strings"}.get(found[0], f"{found[0]} values")
+        raise TypeError(f"{name} must hold real numbers, not {kind}; convert it to floats first.")
+    if np.ma.is_masked(values):
+        array = np.where(values.mask, np.nan, array)
+    return array
+
+
+def column(values: Any, name: str) -> NDArray[Any]:
+    """One variable, as a one-dimensional array."""
+    array = numbers(values, name)
+    if array.ndim > 2 or (array.ndim == 2 and array.shape[1] != 1):
+        raise ValueError(
+            f"{name} must be one column, but has shape {array.shape}. Pick a column or, if each "
+            "row holds repeated measurements of one subject, use noise=Replicates()."
+        )
+    return array.reshape(-1)
+
+
+def finite_range(
+    array: NDArray[Any], name: str, nan_policy: NanPolicy, *, gaps: bool = False
+) -> tuple[float, float, bool]:
+    """The least and greatest finite values, and whether all are finite.
+
+    ``gaps`` makes NaN ordinary, as it is in a table of replicates.
+    """
+    choice(nan_policy, "nan_policy", ("raise", "omit"))
+    if array.size == 0:
+        raise ValueError(f"{name} is empty; pass at least 3 values.")
+    low, high, nans, infinities = np.inf, -np.inf, 0, 0
+    for rows in chunks(len(array)):
+        part = array[rows]
+        least, greatest = float(part.min()), float(part.max())
+        if not np.isfinite([least, greatest]).all():
+            nans += int(np.isnan(part).sum())
+            infinities += int(np.isinf(part).sum())
+            part = part[np.isfinite(part)]
+            least, greatest = float(part.min(initial=np.inf)), float(part.max(initial=-np.inf))
+        low, high = min(low, least), max(high, greatest)
+    refused = {"NaN (missing)": 0 if gaps else nans, "infinite": infinities}
+    if nan_policy == "raise" and any(refused.values()):
+        counts = " and ".join(f"{count} {kind}" for kind, count in refused.items() if count)
+        raise ValueError(
+            f"{name} must be finite, but has {counts} values among {array.size}; "
+            "remove them, or pass nan_policy='omit'."
+        )
+    if low > high:
+        raise ValueError(f"{name} has no finite values; pass at least 3.")
+    if max(-low, high) > 1e150 or 0 < high - low < 1e-150:
+        raise ValueError(f"{name} is past the limits of 1e-150 and 1e150; change its unit.")
+    return low, high, not (nans or infinities)
+
+
+def scalar(value: Any, name: str, low: float = 0, high: float = np.inf) -> float:
+    """One real number strictly between ``low`` and ``high``."""
+    array = numbers(value, name)
+    if array.ndim:
+        raise TypeError(f"{name} must be one number, but has shape {array.shape}.")
+    if not low < array < high:
+        raise ValueError(f"{name} must lie strictly between {low:g} and {high:g}, but is {value}.")
+    return float(array)
+
+
+def whole(value: Any, name: str, limit: int) -> int:
+    """One whole number from 1 to ``limit``."""
+    number = scalar(value, name, -np.inf)
+    if not (1 <= number <= limit and number.is_integer()):
+        raise ValueError(
+            f"{name} must be a whole number from 1 to the limit of {limit}, but is {value}."
+        )
+    return int(number)
+
+
+def choice(value: Any, name: str, options: tuple[str, ...]) -> None:
+    """Refuse anything but one of the options."""
+    if not (isinstance(value, str) and value in options):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}, not {value!r}.")

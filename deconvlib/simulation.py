@@ -1,0 +1,149 @@
+"""Test densities and the Monte Carlo routine that the book and the benchmarks share."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from ._checks import Array, whole
+
+
+class Target:
+    """A test density: a mixture of frozen SciPy laws, given as ``(weight, law)`` pairs.
+
+    Examples
+    --------
+    >>> from deconvlib.simulation import LINE
+    >>> target = LINE["bimodal"]
+    >>> target.rvs(1000, rng=0).shape
+    (1000,)
+    >>> target.ise(target.pdf)
+    0.0
+    """
+
+    def __init__(self, *parts: tuple[float, Any]) -> None:
+        self.parts = parts
+
+    def pdf(self, x: ArrayLike) -> Any:
+        """The density."""
+        return sum(weight * law.pdf(x) for weight, law in self.parts)
+
+    def cdf(self, x: ArrayLike) -> Any:
+        """The distribution function."""
+        return sum(weight * law.cdf(x) for weight, law in self.parts)
+
+    def sf(self, x: ArrayLike) -> Any:
+        """The survival function."""
+        return sum(weight * law.sf(x) for weight, law in self.parts)
+
+    def rvs(self, size: int, rng: Any = None) -> Array:
+        """Random draws. ``rng`` is a NumPy generator or a seed."""
+        rng = np.random.default_rng(rng)
+        part = rng.choice(len(self.parts), size, p=[weight for weight, _ in self.parts])
+        return np.choose(part, [law.rvs(size, random_state=rng) for _, law in self.parts])
+
+    def grid(self, start: float = -np.inf) -> Array:
+        """Midpoints of 512 cells over the bulk and a margin of one, from ``start`` at the least.
+
+        The bulk leaves out 0.1% of each tail, or 3% where the variance is infinite.
+        """
+        tail = 0.001 if all(np.isfinite(law.var()) for _, law in self.parts) else 0.03
+        low = min(law.ppf(tail) for _, law in self.parts) - 1
+        high = max(law.isf(tail) for _, law in self.parts) + 1
+        edges = np.linspace(max(low, start), high, 513)
+        return (edges[1:] + edges[:-1]) / 2
+
+    def ise(self, density: Callable[[Array], Array], grid: Array | None = None) -> float:
+        """The integrated squared error of a density, on an evenly spaced grid."""
+        x = self.grid() if grid is None else grid
+        return float(np.sum((density(x) - self.pdf(x)) ** 2) * (x[1] - x[0]))
+
+
+#: Targets for additive noise. All but the Cauchy have a variance near one.
+LINE = {
+    "normal": Target((1, stats.norm())),
+    "laplace": Target((1, stats.laplace(scale=0.5**0.5))),
+    "gamma5": Target((1, stats.gamma(5, scale=5**-0.5))),
+    "chi2_3": Target((1, stats.chi2(3, scale=6**-0.5))),
+    "bimodal": Target((0.5, stats.norm(-0.928, 0.371)), (0.5, stats.norm(0.928, 0.371))),
+    "gammamix": Target((0.4, stats.gamma(5, scale=0.2)), (0.6, stats.gamma(13, scale=0.2))),
+    "cauchy": Target((1, stats.cauchy())),
+    "uniform": Target((1, stats.uniform(-(3**0.5), 2 * 3**0.5))),
+}
+#: Positive targets, for multiplicative noise.
+HALF_LINE = {
+    "exponential": Target((1, stats.expon())),
+    "gamma4": Target((1, stats.gamma(4, scale=0.5))),
+    "gammamix": Target((0.5, stats.gamma(2, scale=0.4)), (0.5, stats.gamma(11, scale=0.5))),
+    "lognormal": Target((1, stats.lognorm(0.5))),
+    "beta": Target((1, stats.beta(4, 5, scale=5))),
+    "lomax": Target((1, stats.lomax(4, scale=3))),
+}
+
+
+def monte_carlo(
+    experiment: Callable[[np.random.Generator], ArrayLike],
+    repeats: int,
+    *,
+    rng: Any = None,
+    workers: int | Callable[..., Iterable[Any]] = 1,
+    progress: bool = True,
+) -> Array:
+    """Repeat a random experiment, each time with a stream of its own.
+
+    Parameters
+    ----------
+    experiment : callable
+        Takes a NumPy generator, and returns a number or an array. To run in other processes it
+        must pickle.
+    repeats : int
+        How many times to run it.
+    rng : numpy.random.Generator or int, optional
+        The source of the streams. The results depend on it alone, and not on ``workers``.
+    workers : int or map-like callable
+        A number of processes (-1 for one on each core), or a function called as
+        ``workers(function, items)``, such as a Dask client's ``get_executor().map``.
+    progress : bool
+        Show a bar on standard error.
+
+    Returns
+    -------
+    numpy.ndarray
+        The results, one row for each repeat.
+
+    Examples
+    --------
+    >>> from deconvlib.simulation import monte_carlo, mean_and_error
+    >>> squares = monte_carlo(lambda rng: rng.normal() ** 2, 400, rng=0, progress=False)
+    >>> mean, error = mean_and_error(squares)
+    >>> bool(abs(mean - 1) < 3 * error)
+    True
+    """
+    repeats = whole(repeats, "repeats", 10**7)
+    streams = np.random.default_rng(rng).spawn(repeats)
+    results = []
+    with ExitStack() as stack:
+        run: Callable[..., Iterable[Any]] = workers if callable(workers) else map
+        if not callable(workers) and workers != 1:
+            pool = ProcessPoolExecutor(None if workers == -1 else whole(workers, "workers", 1024))
+            run = partial(stack.enter_context(pool).map, chunksize=repeats // 64 + 1)
+        for done, result in enumerate(run(experiment, streams), 1):
+            results.append(result)
+            if progress and 20 * done // repeats > 20 * (done - 1) // repeats:
+                bar = f"\r[{'#' * (20 * done // repeats):20}] {done}/{repeats}"
+                print(bar, end="\n" if done == repeats else "", file=sys.stderr, flush=True)
+    return np.array(results, dtype=float)
+
+
+def mean_and_error(results: ArrayLike) -> tuple[Any, Any]:
+    """The mean over the repeats, and its standard error."""
+    array = np.asarray(results, dtype=float)
+    return array.mean(axis=0), array.std(axis=0, ddof=1) / np.sqrt(len(array))
