@@ -1,0 +1,1 @@
+"""Accuracy, calibration and speed. Run a script as ``python -m benchmarks.NAME``."""
