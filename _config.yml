@@ -1,0 +1,47 @@
+title: Density Deconvolution
+author: the deconvlib contributors
+copyright: "2027"
+exclude_patterns: [.venv, _build, "**.ipynb_checkpoints"]
+
+execute:
+  execute_notebooks: cache  # filled afresh, in parallel, by tools/sphinx_book.py
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [amsmath, colon_fence, deflist, dollarmath]
+
+bibtex_bibfiles: [book/references.bib]
+
+# Write the repository's address here to get the Binder and source buttons. The Pages workflow
+# needs no edit: it passes the address in the environment variable BOOK_REPOSITORY.
+repository:
+  url: ""
+  branch: main
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.mathjax
+    - sphinx-mathjax-offline
+    - sphinx_proof
+    - sphinx_exercise
+  local_extensions:
+    tools.sphinx_book: .
+  config:
+    include_patterns: ["book/**"]
+    language: en
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    myst_heading_anchors: 3
+    nb_merge_streams: true
+    nb_ipywidgets_js: {}
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    napoleon_google_docstring: false
+    napoleon_use_ivar: true
+    napoleon_use_rtype: false
+    default_role: code
+    html_show_copyright: false

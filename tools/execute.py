@@ -1,0 +1,56 @@
+"""Run notebooks as the site needs them: in parallel, with vector figures and static sliders."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import nbformat
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+
+KERNEL_ENVIRONMENT = {
+    "DECONVLIB_STATIC_SLIDERS": "1",
+    # The notebooks share the cores between them, so each gets one thread.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+KERNEL_ARGUMENTS = ["--InlineBackend.figure_formats=svg", "--HistoryManager.enabled=False"]
+
+
+class Run(NamedTuple):
+    """An executed notebook, and the CPU time that its kernel took."""
+
+    path: Path
+    notebook: nbformat.NotebookNode
+    seconds: float
+
+
+def execute(path: Path) -> Run:
+    """Run one notebook in an empty folder, as someone who downloaded it would."""
+    notebook = nbformat.read(path, as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell("import time; print(time.process_time())"))
+    client = NotebookClient(
+        notebook,
+        kernel_name="python3",
+        timeout=600,
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+        extra_arguments=[*KERNEL_ARGUMENTS, "--log-level=ERROR"],
+    )
+    with TemporaryDirectory() as folder:
+        try:
+            client.execute(cwd=folder, env=os.environ | KERNEL_ENVIRONMENT)
+        except CellExecutionError as error:
+            raise SystemExit(f"{path} failed.\n{error}") from None
+    return Run(path, notebook, float(notebook.cells.pop().outputs[-1].text))
+
+
+def execute_all(paths: Sequence[Path]) -> Iterator[Run]:
+    """Run notebooks, as many at a time as there are cores, and yield them in order."""
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        yield from pool.map(execute, paths)

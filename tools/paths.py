@@ -1,0 +1,11 @@
+"""Where things are in the checkout."""
+
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+SITE = ROOT / "_build" / "html"
+
+
+def notebooks() -> list[Path]:
+    """Every notebook of the book."""
+    return sorted(ROOT.glob("book/*/*.ipynb"))

@@ -1,0 +1,41 @@
+"""The Sphinx extension that runs the book's notebooks.
+
+MyST-NB runs notebooks one at a time, and its cache does not notice a change in the library. Here
+every notebook depends on every file of ``deconvlib``. Those that Sphinx is about to read again
+are first run in parallel and put in the cache, where MyST-NB then finds them.
+"""
+
+from pathlib import Path
+
+from jupyter_cache import get_cache
+from jupyter_cache.base import CacheBundleIn
+from sphinx.application import Sphinx
+from sphinx.environment import BuildEnvironment
+from sphinx.util import logging
+
+from tools.execute import execute_all
+from tools.paths import ROOT
+
+logger = logging.getLogger(__name__)
+
+
+def depend_on_library(app: Sphinx, docname: str, source: list[str]) -> None:
+    if str(app.env.doc2path(docname)).endswith(".ipynb"):
+        for path in [*(ROOT / "deconvlib").rglob("*.*"), ROOT / "tools" / "execute.py"]:
+            if "__pycache__" not in path.parts:
+                app.env.note_dependency(str(path))
+
+
+def run_notebooks(app: Sphinx, env: BuildEnvironment, docnames: list[str]) -> None:
+    cache = get_cache(env.mystnb_config.execution_cache_path)  # type: ignore[attr-defined]
+    paths = [Path(env.doc2path(docname)) for docname in docnames]
+    for path, notebook, seconds in execute_all([p for p in paths if p.suffix == ".ipynb"]):
+        logger.info("ran %s in %.1f s of CPU", path.relative_to(app.srcdir), seconds)
+        bundle = CacheBundleIn(notebook, str(path))
+        cache.cache_notebook_bundle(bundle, check_validity=False, overwrite=True)
+
+
+def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("source-read", depend_on_library)
+    app.connect("env-before-read-docs", run_notebooks)
+    return {"parallel_read_safe": True}
