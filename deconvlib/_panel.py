@@ -3,6 +3,7 @@
 Curves are SVG paths stretched to the panel. All text is HTML, so it keeps its size on a phone.
 """
 
+import math
 from collections.abc import Iterator
 from functools import lru_cache
 from html import escape
@@ -17,7 +18,7 @@ Limits = tuple[float, float]
 Scale = Literal["linear", "log"]
 
 _DASHES = {"-": (), "--": (3.7, 1.6), ":": (1, 1.65), "-.": (6.4, 1.6, 1, 1.6), "none": (0, 1e6)}
-_SETTINGS = {"title": "", "xlabel": "", "ylabel": "", "xlim": None, "ylim": None}
+_SETTINGS = {"title": "", "xlabel": "", "ylabel": "", "xlim": (None, None), "ylim": (None, None)}
 
 
 class Panel:
@@ -64,6 +65,8 @@ class Panel:
         if unknown := sorted(settings.keys() - self._settings.keys()):
             raise TypeError(f"A panel cannot set {unknown}: choose from {list(self._settings)}.")
         self._settings |= settings
+        if {self._settings["xscale"], self._settings["yscale"]} - {"linear", "log"}:
+            raise ValueError('xscale and yscale must be "linear" or "log".')
 
     def _add(
         self,
@@ -94,11 +97,12 @@ class Panel:
     def _limits(self, axis: int) -> tuple[Limits, Scale]:
         """The ends of an axis on its own scale: those that were set, or else the data's."""
         limits, scale = (self._settings["xy"[axis] + name] for name in ("lim", "scale"))
-        given = [limits] if limits is not None else [points[axis] for points, *_ in self._marks]
-        values = _scaled(np.concatenate([[], *given]), scale)
-        values = values[np.isfinite(values)]
-        low, high = (values.min(), values.max()) if values.size else (0, 1)
-        return ((low, high) if low < high else (low - 1, high + 1)), scale
+        ends = _scaled(np.array(limits, dtype=float), scale)
+        data = _scaled(np.concatenate([[], *(mark[0][axis] for mark in self._marks)]), scale)
+        data = data[np.isfinite(data)]
+        low, high = np.where(np.isfinite(ends), ends, (data.min(), data.max()) if data.size else 0)
+        margin = max(1, abs(low) / 10) if math.isclose(low, high) else 0
+        return (low - margin, high + margin), scale
 
     def _html(self) -> Iterator[str]:
         """The panel in pieces, cut so that what does not move is the same at every position."""
@@ -125,8 +129,8 @@ def _scaled(values: NDArray[np.float64], scale: Scale) -> NDArray[np.float64]:
 
 def _share(values: NDArray[np.float64], limits: Limits) -> NDArray[np.float64]:
     """How far along the axis each value lies, kept within a few panels of the visible part."""
-    low, span = limits[0], limits[1] - limits[0]
-    return (np.clip(values, low - 4 * span, low + 5 * span) - low) / span
+    with np.errstate(over="ignore"):
+        return np.clip((values - limits[0]) / (limits[1] - limits[0]), -4, 5)
 
 
 def _path(points: NDArray[np.float64], dots: bool) -> str:
@@ -140,12 +144,13 @@ def _path(points: NDArray[np.float64], dots: bool) -> str:
 
 @lru_cache(maxsize=256)
 def _ticks(limits: Limits, scale: Scale) -> str:
-    locator = MaxNLocator(5, steps=[1, 2, 5, 10], integer=scale == "log")
-    ticks = np.asarray(locator.tick_values(*limits))
-    shown = zip(_share(ticks, limits), 10**ticks if scale == "log" else ticks, strict=True)
-    digits = ".3g" if scale == "log" else ".6g"
+    """Round values along an axis: whole powers of ten, if a logarithmic axis holds two or more."""
+    decades = scale == "log" and math.floor(max(limits)) > math.ceil(min(limits))
+    ends = 10 ** np.array(limits) if scale == "log" and not decades else limits
+    ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10], integer=decades).tick_values(*ends))
+    values = 10 ** np.minimum(ticks, 308) if decades else ticks
     return "".join(
-        f'<span style="--at:{share:.1%}">{value + 0:{digits}}</span>'
-        for share, value in shown
+        f'<span style="--at:{share:.1%}">{value + 0:g}</span>'
+        for share, value in zip(_share(_scaled(values, scale), limits), values, strict=True)
         if -1e-9 <= share <= 1 + 1e-9
     )

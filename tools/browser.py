@@ -27,3 +27,10 @@ def visit(page: Page, url: str) -> None:
     page.evaluate(
         "async () => { await window.MathJax?.startup?.promise; await document.fonts.ready; }"
     )
+
+
+def unfold(page: Page) -> None:
+    """Open every folded solution."""
+    page.evaluate(
+        "document.querySelectorAll('.toggle-hidden > .admonition-title').forEach(e => e.click())"
+    )

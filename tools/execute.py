@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import matplotlib.font_manager  # noqa: F401 (builds the font cache, or a kernel would, on stderr)
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError

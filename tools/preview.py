@@ -14,7 +14,7 @@ from pathlib import Path
 import yaml
 from playwright.sync_api import Browser
 
-from tools.browser import DESKTOP, PHONE, chromium, visit
+from tools.browser import DESKTOP, PHONE, chromium, unfold, visit
 from tools.paths import ROOT
 
 BIBLIOGRAPHY = "book/reference/bibliography.md"
@@ -43,9 +43,7 @@ def photograph(browser: Browser, html: Path, out: Path, dark: bool) -> None:
     for device, viewport in {"desktop": DESKTOP, "phone": PHONE}.items():
         page = browser.new_page(viewport=viewport, color_scheme="dark" if dark else "light")
         visit(page, html.as_uri())
-        page.evaluate(
-            "document.querySelectorAll('.solution .admonition-title').forEach(e => e.click())"
-        )
+        unfold(page)
         page.wait_for_timeout(500)
         width, height = page.evaluate("[document.body.scrollWidth, document.body.scrollHeight]")
         if width > viewport["width"]:

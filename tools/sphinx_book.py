@@ -1,15 +1,17 @@
-"""The Sphinx extension that runs the book's notebooks.
+"""The Sphinx extension that runs the book's notebooks and adds its launch buttons.
 
 MyST-NB runs notebooks one at a time, and its cache does not notice a change in the library. Here
 every notebook depends on every file of ``deconvlib``. Those that Sphinx is about to read again
 are first run in parallel and put in the cache, where MyST-NB then finds them.
 """
 
+import os
 from pathlib import Path
 
 from jupyter_cache import get_cache
 from jupyter_cache.base import CacheBundleIn
 from sphinx.application import Sphinx
+from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 
@@ -35,7 +37,18 @@ def run_notebooks(app: Sphinx, env: BuildEnvironment, docnames: list[str]) -> No
         cache.cache_notebook_bundle(bundle, check_validity=False, overwrite=True)
 
 
+def add_launch_buttons(app: Sphinx, config: Config) -> None:
+    """Link each page to Binder and to its source, if the repository's address is known."""
+    options = config.html_theme_options
+    if address := os.environ.get("BOOK_REPOSITORY") or options["repository_url"]:
+        options.update(repository_url=address, use_repository_button=True, use_issues_button=True)
+        options["launch_buttons"].update(
+            binderhub_url="https://mybinder.org", notebook_interface="jupyterlab"
+        )
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
+    app.connect("config-inited", add_launch_buttons, priority=100)
     app.connect("source-read", depend_on_library)
     app.connect("env-before-read-docs", run_notebooks)
     return {"parallel_read_safe": True}

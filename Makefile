@@ -1,0 +1,44 @@
+# The first target that needs it creates .venv. To choose the interpreter: make book PYTHON=python3.13
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: book test lab refresh lint browser-test install-test clean
+
+# Run the notebooks that changed (all of them if the library did) and build the site.
+book: $(READY)
+	$(BIN)/jupyter-book build . --warningiserror --keep-going --all
+	@echo "Open $(CURDIR)/_build/html/index.html in a browser."
+
+# Unit tests, doctests, and every notebook against its stored outputs. One process a core.
+test: $(READY)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 8 --dist loadscope
+
+# As root, in a container: make lab OPTIONS=--allow-root
+lab: $(READY)
+	$(BIN)/jupyter-lab --ServerApp.root_dir=book $(OPTIONS) book/start/welcome.ipynb
+
+# Store the notebooks' outputs anew. For a few only: make refresh NOTEBOOKS=book/start/noise.ipynb
+refresh: $(READY)
+	$(BIN)/python -m tools.refresh $(NOTEBOOKS)
+
+lint: $(READY)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# Needs Chromium on the PATH, or CHROMIUM set to the path of Chrome.
+browser-test: book
+	$(BIN)/pytest -q tests/browser
+
+install-test: book
+	$(BIN)/python -m tools.check_install
+
+clean:
+	rm -rf _build
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or newer is needed: name it, as in make book PYTHON=python3.11')"
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt
+	touch $@

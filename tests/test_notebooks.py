@@ -1,0 +1,107 @@
+"""What nbval cannot see: it passes an unexecuted notebook, and ignores figures."""
+
+import copy
+import re
+
+import nbformat
+import pytest
+import yaml
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
+
+from tools.paths import ROOT, notebooks
+from tools.refresh import is_figure, is_sliders, tidy
+
+MAX_BYTES = 200_000
+NOTEBOOKS = {f"{p.parent.name}/{p.stem}": nbformat.read(p, as_version=4) for p in notebooks()}
+EXERCISE = re.compile(r"\{exercise(?:-start)?\}.*\n(?::.*\n)*?:label: (\S+)")
+FOLDED_SOLUTION = re.compile(r"\{solution(?:-start)?\} (\S+)\n(?::.*\n)*?:class: dropdown")
+
+
+def code_cells(notebook):
+    return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+
+def prose(notebook):
+    return "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+
+
+def faults(notebook):
+    cells = code_cells(notebook)
+    if [cell.execution_count for cell in cells] != list(range(1, len(cells) + 1)):
+        yield "not executed from top to bottom: run make refresh"
+    if len(nbformat.writes(notebook).encode()) >= MAX_BYTES:
+        yield "too large: run make refresh, or print less"
+    for cell in cells:
+        options, where = cell.metadata.get("mystnb", {}), f"in the cell {cell.source[:40]!r}"
+        if any(map(is_figure, cell.outputs)):
+            if not options.get("figure", {}).get("caption"):
+                yield f"a figure has no caption {where}"
+            if not options.get("image", {}).get("alt"):
+                yield f"a figure has no alt text {where}"
+        if any(out.output_type == "error" or out.get("name") == "stderr" for out in cell.outputs):
+            yield f"an error or a warning is stored {where}"
+        if re.search("nbval.(skip|ignore)", f"{cell.source} {cell.metadata}", re.IGNORECASE):
+            yield f"nbval is told not to compare {where}"
+    text = prose(notebook)
+    for label in set(EXERCISE.findall(text)) - set(FOLDED_SOLUTION.findall(text)):
+        yield f"the exercise {label} has no folded solution"
+
+
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_notebook_is_fit_to_commit(name):
+    assert list(faults(NOTEBOOKS[name])) == []
+
+
+FIGURE = new_output("display_data", {"text/plain": "<Figure size 580x350 with 1 Axes>"})
+WARNING = new_output("stream", name="stderr", text="RuntimeWarning")
+
+
+@pytest.mark.parametrize(
+    ("cell", "fault"),
+    [
+        (new_code_cell("1"), "not executed"),
+        (new_code_cell("1", execution_count=2), "not executed"),
+        (new_markdown_cell("x" * MAX_BYTES), "too large"),
+        (new_code_cell("1", execution_count=1, outputs=[FIGURE]), "no caption"),
+        (new_code_cell("1", execution_count=1, outputs=[FIGURE]), "no alt text"),
+        (new_code_cell("1", execution_count=1, outputs=[WARNING]), "a warning"),
+        (new_code_cell("# NBVAL_IGNORE_OUTPUT", execution_count=1), "not to compare"),
+        (new_markdown_cell(":::{exercise} Title\n:label: one\n:::"), "no folded solution"),
+    ],
+)
+def test_a_faulty_notebook_is_rejected(cell, fault):
+    assert any(fault in found for found in faults(new_notebook(cells=[cell])))
+
+
+def test_refresh_keeps_what_is_printed_and_drops_pictures():
+    figure = copy.deepcopy(FIGURE)
+    figure.data["image/svg+xml"] = "<svg/>"
+    printed = new_output("stream", text="0.25\n")
+    notebook = new_notebook(cells=[new_code_cell("1", outputs=[printed, figure])])
+    tidy(notebook)
+    assert notebook.cells[0].outputs == [new_output("stream", text="0.25\n"), FIGURE]
+
+
+def test_refresh_folds_the_code_of_solutions_only():
+    texts = ["Text", ":::{solution-start} one\n:::", "More", ":::{solution-end}\n:::"]
+    notebook = new_notebook(
+        cells=[c for t in texts for c in (new_markdown_cell(t), new_code_cell())]
+    )
+    tidy(notebook)
+    assert ["jupyter" in c.metadata for c in code_cells(notebook)] == [False, True, True, False]
+
+
+def test_the_contents_list_every_notebook_and_no_missing_page():
+    toc = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))
+    listed = {toc["root"], *(page["file"] for part in toc["parts"] for page in part["chapters"])}
+    written = {f"book/{page.parent.name}/{page.stem}" for page in ROOT.glob("book/*/*.md")}
+    assert listed == written | {f"book/{name}" for name in NOTEBOOKS}
+
+
+def test_the_book_has_fifty_exercises():
+    assert sum(len(EXERCISE.findall(prose(notebook))) for notebook in NOTEBOOKS.values()) >= 50
+
+
+def test_fourteen_pages_have_sliders():
+    outputs = ([o for c in code_cells(n) for o in c.outputs] for n in NOTEBOOKS.values())
+    assert sum(any(map(is_sliders, page)) for page in outputs) >= 14
