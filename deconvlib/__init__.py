@@ -1,6 +1,8 @@
 """Density deconvolution: the distribution of X from Y = X + noise or Y = X * noise."""
 
 from .estimate import Estimate
+from .fourier import fourier_density
+from .kernel import kernel_density
 from .noise import Multiplicative, NoiseSample, Replicates
 
 __all__ = [
@@ -8,4 +10,6 @@ __all__ = [
     "Multiplicative",
     "NoiseSample",
     "Replicates",
+    "fourier_density",
+    "kernel_density",
 ]
