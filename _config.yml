@@ -19,16 +19,27 @@ repository:
   branch: main
 
 sphinx:
-  extra_extensions:
-    - sphinx.ext.autodoc
-    - sphinx.ext.napoleon
-    - sphinx.ext.mathjax
-    - sphinx-mathjax-offline
-    - sphinx_proof
-    - sphinx_exercise
   local_extensions:
     tools.sphinx_book: .
   config:
+    # The whole list, to leave out sphinx_thebe: it puts a script error on every page.
+    extensions:
+      - sphinx_togglebutton
+      - sphinx_copybutton
+      - myst_nb
+      - jupyter_book
+      - sphinx_comments
+      - sphinx_external_toc
+      - sphinx_design
+      - sphinx_book_theme
+      - sphinxcontrib.bibtex
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinx.ext.mathjax
+      - sphinx-mathjax-offline
+      - sphinx_proof
+      - sphinx_exercise
+      - tools.sphinx_book
     include_patterns: ["book/**"]
     language: en
     bibtex_reference_style: author_year

@@ -147,7 +147,7 @@ def _ticks(limits: Limits, scale: Scale) -> str:
     """Round values along an axis: whole powers of ten, if a logarithmic axis holds two or more."""
     decades = scale == "log" and math.floor(max(limits)) > math.ceil(min(limits))
     ends = 10 ** np.array(limits) if scale == "log" and not decades else limits
-    ticks = np.asarray(MaxNLocator(5, steps=[1, 2, 5, 10], integer=decades).tick_values(*ends))
+    ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10], integer=decades).tick_values(*ends))
     values = 10 ** np.minimum(ticks, 308) if decades else ticks
     return "".join(
         f'<span style="--at:{share:.1%}">{value + 0:g}</span>'

@@ -57,6 +57,7 @@ def photograph(browser: Browser, html: Path, out: Path, dark: bool) -> None:
             page.screenshot(
                 path=out / f"{html.stem}-{device}-{tile}.png",
                 full_page=True,
+                animations="disabled",
                 clip={"x": 0, "y": top, "width": viewport["width"], "height": TILE_HEIGHT},
             )
         print(f"  {out / html.stem}-{device}-[1-{len(tops)}].png")
