@@ -62,3 +62,12 @@ DEVELOPMENT_HALF_LINE = {
     "two_lognormals": Target((0.4, stats.lognorm(0.4)), (0.6, stats.lognorm(0.2, scale=3.5))),
     "decay_and_bump": Target((0.5, stats.halfnorm()), (0.5, stats.weibull_min(5, scale=4))),
 }
+#: Further shapes for the candidates of `deconvolve`: steep sides, a spike, and plain bells.
+DEVELOPMENT_EXTREMES = {
+    "plateau": standard((1, stats.trapezoid(0.05, 0.93))),
+    "ramp": standard((1, stats.truncexpon(0.7))),
+    "spike_and_tail": standard((0.4, normal(0, 0.25)), (0.6, stats.lognorm(0.6, scale=2))),
+    "nearly_normal": standard((1, stats.skewnorm(1))),
+    "student12": standard((1, stats.t(12))),
+    "unequal_bumps": standard((0.7, normal(0, 1)), (0.3, normal(3.5, 0.8))),
+}

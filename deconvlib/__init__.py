@@ -3,6 +3,8 @@
 from .estimate import Estimate
 from .fourier import fourier_density
 from .kernel import kernel_density
+from .laguerre import laguerre_density, laguerre_survival
+from .likelihood.estimator import deconvolve
 from .noise import Multiplicative, NoiseSample, Replicates
 
 __all__ = [
@@ -10,6 +12,9 @@ __all__ = [
     "Multiplicative",
     "NoiseSample",
     "Replicates",
+    "deconvolve",
     "fourier_density",
     "kernel_density",
+    "laguerre_density",
+    "laguerre_survival",
 ]

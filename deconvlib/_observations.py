@@ -32,12 +32,14 @@ class Observations:
 
     ``noise`` is the law of the error or of the factor, the noise sample or, for replicates, the
     sample of absolute half-differences, whose size is their number of degrees of freedom.
+    ``levels`` holds the ``loc`` and ``scale`` of a law that has them for each value.
     """
 
     model: Literal["known", "sample", "replicates", "multiplicative"]
     groups: tuple[Group, ...]
     noise: Law | Sample
     n: int
+    levels: tuple[NDArray[Any], NDArray[Any]] | None = None
 
     @cached_property
     def pooled(self) -> Sample:
@@ -168,6 +170,7 @@ def _by_level(
         clean &= finite
     if least <= 0:
         raise ValueError("noise's scale must be positive; give exact values a tiny scale.")
+    levels = loc, scale
     loc, scale = np.broadcast_to(loc, y.shape), np.broadcast_to(scale, y.shape)
     weigh = _weigher(weights, len(y), nan_policy)
     per_log = (_LEVELS - 1) / max(np.log(greatest / least), 1.0)
@@ -189,7 +192,7 @@ def _by_level(
     samples, n = summarise(read, len(y), (low, high), groups=_LEVELS)
     _enough(samples, n, "y")
     groups = (Group(s, least * np.sqrt(moments[1, k] / moments[0, k])) for k, s in samples.items())
-    return Observations("known", tuple(groups), law, n)
+    return Observations("known", tuple(groups), law, n, levels)
 
 
 def _replicates(

@@ -27,7 +27,7 @@ def pointwise(function: Callable[[Array], Array], points: ArrayLike, name: str =
 
 def locator(knots: Array, queries: int) -> Callable[[Array], NDArray[np.intp]]:
     """``searchsorted(knots, x, "right")``, through a table if there are many queries to repay it."""
-    low, high = knots[len(knots) // 16], knots[-1 - len(knots) // 16]
+    low, high = knots[[len(knots) // 16, -1 - len(knots) // 16]] if len(knots) else (0, 0)
     if queries < _GUIDE or low == high:
         return lambda x: np.searchsorted(knots, x, "right")
 
@@ -44,6 +44,58 @@ def locator(knots: Array, queries: int) -> Callable[[Array], NDArray[np.intp]]:
         return index
 
     return locate
+
+
+def interpolator(
+    knots: Array, values: Array, queries: int, *ends: float
+) -> Callable[[Array], Array]:
+    """``np.interp`` through `locator`, with ``ends`` (by default the end values) on either side."""
+    locate, widths = locator(knots[1:-1], queries), np.diff(knots)
+    widths[widths == 0] = 1
+    left, right = ends or values[[0, -1]]
+
+    def interpolate(x: Array) -> Array:
+        inside = x.clip(knots[0], knots[-1])
+        cell = locate(inside)
+        t = (inside - knots.take(cell)) / widths.take(cell)
+        result = values.take(cell) * (1 - t) + values[1:].take(cell) * t
+        result[x < knots[0]], result[x > knots[-1]] = left, right
+        return result
+
+    return interpolate
+
+
+def levels_between(q: ArrayLike) -> NDArray[Any]:
+    """Checked levels of quantiles."""
+    q = numbers(q, "q")
+    if (q < 0).any() or (q > 1).any():
+        raise ValueError("q must lie between 0 and 1; divide percentages by 100.")
+    return q
+
+
+def far_tails(
+    values: Array, shares: Array, window: Array, limits: tuple[float, float] = (-np.inf, np.inf)
+) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+    """Knots and heights, below and above a window, that hold the values outside it where they lie.
+
+    The knots start on the window's end, and each gap is a tenth wider than the last.
+    """
+    sides = []
+    for sign, end, limit in zip((-1, 1), window, limits, strict=True):
+        distances = sign * (values - end)
+        outside = distances > 0
+        knots = heights = np.zeros(0)
+        if outside.any():
+            first = np.ptp(window) / 2
+            steps = np.log1p(distances.max() / first) / np.log(1.1)
+            knots = first * (1.1 ** np.arange(int(steps) + 3) - 1)
+            knots = np.unique(knots.clip(max=sign * (limit - end)))
+            index, t = np.divmod(np.interp(distances[outside], knots, range(len(knots))), 1)
+            split = np.r_[1 - t, t] * np.tile(shares[outside], 2)
+            masses = np.bincount(np.r_[index, index + 1].astype(int), split, len(knots) + 1)[:-1]
+            heights = 2 * masses / np.convolve(np.diff(knots), [1, 1])
+        sides.append(((end + sign * knots)[::sign], heights[::sign]))
+    return sides[0], sides[1]
 
 
 class PiecewiseLinear:
@@ -65,45 +117,36 @@ class PiecewiseLinear:
         self._below = np.r_[0, np.cumsum(self._masses[:-1])].clip(max=1)
         self._above = np.r_[np.cumsum(self._masses[:0:-1])[::-1], 0]
 
-    def _evaluate(self, x: ArrayLike, formula: Callable[..., Array], ends: tuple[int, int]) -> Any:
-        """``formula(cell, position in it)`` between the knots, and ``ends`` on either side."""
+    def pdf(self, x: ArrayLike) -> Any:
         x = numbers(x, "x")
-        low, high = self.knots[0], self.knots[-1]
-        locate = locator(self.knots[1:-1], x.size) if len(self.knots) > 2 else None
+        return pointwise(interpolator(self.knots, self.heights, x.size, 0, 0), x)
+
+    def _mass(self, x: ArrayLike, above: bool) -> Any:
+        """The mass on one side of ``x``, summed from that side so that a far tail keeps digits."""
+        x = numbers(x, "x")
+        locate = locator(self.knots[1:-1], x.size)
+        before = self._above if above else self._below
+        near, far = (self._right, self._left) if above else (self._left, self._right)
 
         def evaluate(points: Array) -> Array:
-            inside = points.clip(low, high)
-            cell = locate(inside) if locate else np.zeros(len(points), np.intp)
-            values = formula(cell, (inside - self.knots.take(cell)) / self._widths.take(cell))
-            values[points < low] = ends[0]
-            values[points > high] = ends[1]
-            return values
+            inside = points.clip(self.knots[0], self.knots[-1])
+            cell = locate(inside)
+            t = np.abs(inside - self.knots.take(cell + above)) / self._widths.take(cell)
+            start = near.take(cell)
+            mass = (before.take(cell) + t * (start + (far.take(cell) - start) * t / 2)).clip(max=1)
+            mass[points <= self.knots[0]], mass[points >= self.knots[-1]] = above, not above
+            return mass
 
         return pointwise(evaluate, x)
 
-    def pdf(self, x: ArrayLike) -> Any:
-        def formula(cell: NDArray[np.intp], t: Array) -> Array:
-            return self.heights.take(cell) * (1 - t) + self.heights[1:].take(cell) * t
-
-        return self._evaluate(x, formula, (0, 0))
-
     def cdf(self, x: ArrayLike) -> Any:
-        def formula(cell: NDArray[np.intp], t: Array) -> Array:
-            return _mass(self._below.take(cell), self._left.take(cell), self._right.take(cell), t)
-
-        return self._evaluate(x, formula, (0, 1))
+        return self._mass(x, above=False)
 
     def sf(self, x: ArrayLike) -> Any:
-        def formula(cell: NDArray[np.intp], t: Array) -> Array:
-            left, right = self._left.take(cell), self._right.take(cell)
-            return _mass(self._above.take(cell), right, left, 1 - t)
-
-        return self._evaluate(x, formula, (1, 0))
+        return self._mass(x, above=True)
 
     def ppf(self, q: ArrayLike) -> Any:
-        q = numbers(q, "q")
-        if (q < 0).any() or (q > 1).any():
-            raise ValueError("q must lie between 0 and 1; divide percentages by 100.")
+        q = levels_between(q)
         locate = locator(self._below, q.size)
 
         def invert(levels: Array) -> Array:
@@ -125,7 +168,3 @@ class PiecewiseLinear:
         weights = np.r_[self._left, 4 * self._masses, self._right] / 6
         mean = weights @ nodes
         return float(origin + mean), float(weights @ (nodes - mean) ** 2)
-
-
-def _mass(before: Array, near: Array, far: Array, t: Array) -> Array:
-    return (before + t * (near + (far - near) * t / 2)).clip(max=1)

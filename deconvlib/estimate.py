@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._checks import Array, choice, scalar
 from ._piecewise import PiecewiseLinear, pointwise
@@ -24,7 +24,7 @@ class Selection(NamedTuple):
     """
 
     parameter: str
-    values: Array
+    values: NDArray[Any]
     criterion: Array
     penalty: Array | None = None
 
@@ -36,7 +36,7 @@ class Inference(Protocol):
 
     def denoise(self, y: ArrayLike, noise: Any) -> Any: ...
 
-    def counts(self) -> tuple[Array, Array, Array]: ...
+    def counts(self, edges: Array) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -185,4 +185,4 @@ class Estimate:
         """Draw the estimate with the noise put back, against the data. From `deconvolve` only."""
         from . import _plots
 
-        return _plots.fit(ax, self._data, *self._likelihood("check of fit").counts())
+        return _plots.fit(ax, self._data, self._likelihood("check of fit").counts)

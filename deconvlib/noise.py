@@ -62,13 +62,20 @@ class Law:
     def quantile(self, q: ArrayLike) -> Array:
         return self._call("ppf", "icdf", q)
 
+    def levels(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """A frozen law's ``loc`` and ``scale``, as columns."""
+        if self.family is None:
+            raise TypeError("noise must be a frozen law here, such as stats.norm(scale=0.5).")
+        loc, scale = (column(self.parameters[key], f"noise's {key}") for key in ("loc", "scale"))
+        return loc, scale
+
     def split_levels(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
         """Take out a ``loc`` and ``scale`` given for each value, and leave the standard law."""
         if not self.family or self.parameters["loc"].size == self.parameters["scale"].size == 1:
             return None
-        loc, scale = (column(self.parameters[key], f"noise's {key}") for key in ("loc", "scale"))
+        levels = self.levels()
         self.parameters |= {"loc": np.array(0.0), "scale": np.array(1.0)}
-        return loc, scale
+        return levels
 
     def check(self) -> Law:
         """Refuse a law whose parameters are arrays or are invalid."""

@@ -1,0 +1,143 @@
+"""The average of the fitted candidates, and how sure it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import interpolate
+
+from .._checks import Array
+from .._piecewise import PiecewiseLinear, far_tails, interpolator, levels_between, pointwise
+from .channel import refine
+from .denoising import Denoiser
+from .layout import Layout
+from .scoring import Fit, Model
+
+DRAWS = 2000
+#: The evidence is raised to this power, since no candidate is exactly true.
+TEMPER = 0.85
+KNOB = dict(temper=0.85, rough=0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """The candidates, their fits, and all that follows from them."""
+
+    layout: Layout
+    model: Model
+    fit: Fit
+    denoiser: Denoiser
+
+    def _weights(self, temper: float, rough: float = 0) -> Array:
+        candidates = self.model.candidates
+        logs = temper * self.fit.evidence + np.log([c.odds for c in candidates])
+        logs += rough * np.array([c.roughness > 1 for c in candidates])
+        weights = np.exp(logs - logs.max())
+        return weights / weights.sum()
+
+    @cached_property
+    def weights(self) -> Array:
+        """Each candidate's share of the estimate."""
+        return self._weights(TEMPER)
+
+    @cached_property
+    def _tails(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
+        return far_tails(*self.layout.strays, self.layout.cells[[0, -1]], self.layout.support)
+
+    @cached_property
+    def knots(self) -> Array:
+        """The points between which a density is linear."""
+        return np.r_[self._tails[0][0], refine(self.layout.cells, 4), self._tails[1][0]]
+
+    def _heights(self, masses: Array, rng: np.random.Generator | None = None) -> Array:
+        """A density at the knots for each row of cell masses. ``rng`` makes the strays vary."""
+        cells, core = self.layout.cells, refine(self.layout.cells, 4)
+        middles = (cells[1:] + cells[:-1]) / 2
+        position = np.interp(core, middles, np.arange(len(middles)))
+        logs = np.log(masses + 1e-100) - np.log(np.diff(cells))
+        bulk = np.exp(interpolate.PchipInterpolator(np.arange(len(middles)), logs, 1)(position))
+        bulk *= (1 - self.layout.strays[1].sum()) / np.trapezoid(bulk, core)[:, None]
+        sides = []
+        for knots, heights in self._tails:
+            side = np.tile(heights, (len(masses), 1))
+            if rng and len(knots):
+                counts = heights * np.gradient(knots) * self.layout.guess.size
+                side *= rng.standard_gamma(counts, side.shape) / (counts + 1e-300)
+            sides.append(side)
+        return np.hstack([sides[0], bulk, sides[1]])
+
+    @cached_property
+    def distribution(self) -> PiecewiseLinear:
+        """The estimate."""
+        return PiecewiseLinear(self.knots, self._heights(self.weights[None] @ self.fit.masses)[0])
+
+    def band(self, x: ArrayLike, level: float, of: str, simultaneous: bool) -> tuple[Any, Any]:
+        if level > 0.999:
+            raise ValueError(f"level must be at most the limit of 0.999, but is {level}.")
+        draws, ordered = _draws(self, of == "pdf")
+        tail = (1 - level) / 2 * (DRAWS - 1)
+        low, middle, high = ordered[[int(tail), DRAWS // 2, -1 - int(tail)]]
+        if simultaneous:  # stretch the pointwise band until it holds that share of whole curves
+            first, last = np.searchsorted(self.knots, self.distribution.ppf([0.01, 0.99]))
+            with np.errstate(all="ignore"):
+                excess = np.fmax(
+                    (draws - middle) / (high - middle), (middle - draws) / (middle - low)
+                )
+            stretch = max(np.quantile(np.nan_to_num(excess[:, first:last]).max(axis=1), level), 1)
+            low, high = middle - stretch * (middle - low), middle + stretch * (high - middle)
+        if of == "pdf":
+            centre = self.distribution.pdf(x)
+            low, high = (_curve(self.knots, end.clip(0), x, 0, 0) for end in (low, high))
+        else:  # the other three are one band, read along either axis
+            low = np.maximum.accumulate(low.clip(0, 1))
+            high = np.minimum.accumulate(high.clip(0, 1)[::-1])[::-1]
+            centre = getattr(self.distribution, of)(x)
+            if of == "ppf":
+                q = levels_between(x)
+                low, high = (_curve(end, self.knots, q) for end in (high, low))
+            else:
+                low, high = (_curve(self.knots, end, x, 0, 1) for end in (low, high))
+                low, high = (low, high) if of == "cdf" else (1 - high, 1 - low)
+        return np.minimum(low, centre), np.maximum(high, centre)
+
+    def denoise(self, y: ArrayLike, noise: Any) -> Any:
+        return self.denoiser(self.distribution, y, noise)
+
+    def counts(self, edges: Array) -> Array:
+        """The share of the data that the estimate expects between each two edges."""
+        masses = self.weights @ self.fit.masses
+        shares = (
+            size / self.layout.guess.size * channel.matrix(edges, self.layout.cells)[1:-1] @ masses
+            for channel, _, size in self.layout.bins
+        )
+        return sum(shares, np.zeros(len(edges) - 1))
+
+
+def _curve(knots: Array, values: Array, x: ArrayLike, *ends: float) -> Any:
+    return pointwise(interpolator(knots, values, np.size(x), *ends), x)
+
+
+@lru_cache(maxsize=2)
+def _draws(posterior: Posterior, density: bool) -> tuple[Array, Array]:
+    """Posterior draws of the density or distribution function, as drawn and sorted at each knot."""
+    if density:
+        rng = np.random.default_rng(0)
+        totals = np.round(
+            np.cumsum(posterior._weights(KNOB["temper"], KNOB["rough"])) * DRAWS
+        ).astype(int)
+        masses = [
+            posterior.model.draw(row, posterior.fit, count, np.random.default_rng(row))
+            for row, count in enumerate(np.diff(totals, prepend=0))
+            if count
+        ]
+        draws = posterior._heights(np.vstack(masses), rng)
+    else:
+        heights = _draws(posterior, True)[0]
+        draws = np.zeros_like(heights)
+        draws[:, 1:] = np.cumsum((heights[:, 1:] + heights[:, :-1]) * np.diff(posterior.knots), 1)
+        draws /= draws[:, -1:]
+    return draws, np.sort(draws, axis=0)
