@@ -44,14 +44,21 @@ def execute(path: Path) -> Run:
         extra_arguments=[*KERNEL_ARGUMENTS, "--log-level=ERROR"],
     )
     with TemporaryDirectory() as folder:
-        try:
-            client.execute(cwd=folder, env=os.environ | KERNEL_ENVIRONMENT)
-        except CellExecutionError as error:
-            raise SystemExit(f"{path} failed.\n{error}") from None
+        client.execute(cwd=folder, env=os.environ | KERNEL_ENVIRONMENT)
     return Run(path, notebook, float(notebook.cells.pop().outputs[-1].text))
 
 
 def execute_all(paths: Sequence[Path]) -> Iterator[Run]:
-    """Run notebooks, as many at a time as there are cores, and yield them in order."""
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
-        yield from pool.map(execute, paths)
+    """Run notebooks, one a core. Yield those that succeed, then report all that failed."""
+    failures = []
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 8))
+    try:
+        for path, future in [(path, pool.submit(execute, path)) for path in paths]:
+            try:
+                yield future.result()
+            except CellExecutionError as error:
+                failures.append(f"{path} failed.\n{error}")
+    finally:
+        pool.shutdown(cancel_futures=True)  # on Ctrl-C, start no more notebooks
+    if failures:
+        raise SystemExit("\n".join(failures))
