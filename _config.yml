@@ -44,6 +44,8 @@ sphinx:
     language: en
     bibtex_reference_style: author_year
     bibtex_default_style: plain
+    # A page's label is also its file's name, and a link such as [text](#basis) means the label.
+    suppress_warnings: [myst.domains, myst.xref_ambiguous]
     myst_heading_anchors: 3
     nb_merge_streams: true
     nb_ipywidgets_js: {}
