@@ -1,0 +1,74 @@
+"""Sum a Laguerre series along the points r^k (1+a) x, at a cost that does not grow with N."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import ndimage
+
+from ._checks import Array
+from .laguerre_selection import Series
+
+_MARGIN = 40  # entries at the table's start, where a spline feels the edge
+
+
+@dataclass(frozen=True)
+class Inversion:
+    """f̂(x) = 2a Σ_{k<N} ĝ(r^k (1+a) x), or Ŝ(x) = 2a/(1+a) Σ_{k<N} r^(-k) Ĝ(r^k (1+a) x).
+
+    A small ``a`` needs thousands of terms. On the axis t = log y, each term is the last one
+    shifted by log r, so the infinite sum is tabulated by doubling: a sum of K terms, added to
+    itself shifted by K log r, gives 2K terms. N terms are the difference of two infinite sums.
+    The table is made at the first call, and is accurate to about ten times ``tolerance``.
+    """
+
+    series: Series
+    a: float
+    N: int
+    tolerance: float = 1e-10
+
+    @cached_property
+    def axis(self) -> Array:
+        """Evenly spaced values of t. The series is constant below them, and zero above."""
+        m, power = len(self.series.coefficients), self.series.power
+        low = np.log(self.series.scales.min()) + np.log(self.tolerance / m) / power
+        high = np.log(self.series.scales.max()) + np.log(2 * m + 15 * m ** (1 / 3) + 25) / power
+        steps = (high - low) * power * (m + 10) / (5 * self.tolerance**0.15)
+        return np.linspace(max(low, -600), min(high, 600), int(steps))
+
+    @cached_property
+    def _table(self) -> tuple[float, Array]:
+        """The series at zero, and the spline of the infinite sum."""
+        total = self.series(np.exp(self.axis))
+        at_zero, shift = total[0], 2 * np.arctanh(self.a)
+        while True:
+            spline = ndimage.spline_filter1d(total, 5)
+            if shift > np.ptp(self.axis):
+                return at_zero, spline
+            total = total + self._weight(shift) * self._read(spline, self.axis + shift)
+            shift *= 2
+
+    def _weight(self, shift: ArrayLike) -> Any:
+        """The weight of a term shifted by k log r: one for the density, r^(-k) for survival."""
+        return np.exp(-np.minimum(shift, 200)) if self.series.survival else 1.0
+
+    def _read(self, spline: Array, t: Array) -> Array:
+        index = (t - self.axis[0]) * ((len(spline) - 1) / (self.axis[-1] - self.axis[0]))
+        return ndimage.map_coordinates(spline, [index], order=5, prefilter=False)
+
+    def __call__(self, x: Array) -> Array:
+        (at_zero, spline), shift = self._table, 2 * np.arctanh(self.a)
+        start, whole = self.axis[_MARGIN], self.N * shift
+        with np.errstate(divide="ignore"):
+            t = (np.log(x.clip(0)) + np.log1p(self.a)).clip(start - whole, 1000)
+        early = np.ceil((start - t) / shift).clip(0, self.N)  # terms that fall before the table
+        rest = self._weight(early * shift) * self._read(spline, t + early * shift)
+        rest -= self._weight(whole) * self._read(spline, t + whole)
+        if self.series.survival:
+            early_terms = at_zero * (1 - self._weight(early * shift))
+            return np.where(x < 0, 1, early_terms + 2 * self.a / (1 + self.a) * rest)
+        return np.where(x < 0, 0, 2 * self.a * (at_zero * early + rest))

@@ -1,0 +1,104 @@
+"""Turn the Laguerre formula into a proper distribution.
+
+The formula has three faults. It may be negative. It grows like ĝ(0) log(1/x) near zero, where ĝ(0)
+is pure error. And it is fitted in L², which hardly sees thin tails: it ripples where there are no
+data, and misses values beyond the reach of the basis.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import isotonic_regression
+
+from ._checks import Array
+from ._piecewise import PiecewiseLinear
+from ._sample import Sample
+from .laguerre_inversion import Inversion
+from .laguerre_selection import locate, positive
+
+_TOLERATED = 1.5  # standard errors by which a cell's share may differ from the fit's
+_ROUNDS = 10
+_GROWTH = 1.1  # the most that one round multiplies the density by
+
+
+def repair(formula: Inversion, sample: Sample) -> PiecewiseLinear:
+    """The formula, straightened near zero, clipped, and reconciled with the data."""
+    median, spread = locate(sample, formula.a)
+    part = positive(sample)
+    levels = np.minimum([3 / np.sqrt(sample.size), 30 / sample.size], 0.25)
+    edge, offset = part.quantile(levels * part.shares.sum())
+    knots, heights = _clipped(replace(formula, tolerance=1e-4), min(edge, median / 4))
+    return _reconciled(knots, heights, sample, formula.a, offset, min(spread / 3, 1.5))
+
+
+def _clipped(formula: Inversion, edge: float) -> tuple[Array, Array]:
+    """The nearest function in L² that is not negative and has mass at most one.
+
+    Below ``edge``, the formula is first replaced by a straight line of the same mass.
+    """
+    start, end = formula.axis[[0, -1]] - np.log1p(formula.a)
+    start = max(start, np.log(edge))
+    x = np.exp(np.linspace(start, max(end, start + 1 / formula.series.power), len(formula.axis)))
+    if formula.series.survival:
+        survival = isotonic_regression(formula(x), weights=x / x[-1], increasing=False).x.clip(0, 1)
+        heights = -np.gradient(survival) / np.gradient(x)
+        mean_height = (1 - survival[0]) / x[0]
+    else:
+        heights, roots = formula(x), (np.arange(32) + 0.5) / 32
+        mean_height = np.average(formula(x[0] * roots**2), weights=roots)
+    x, heights = np.r_[0, x], np.r_[2 * mean_height - heights[0], heights].clip(0)
+    order = np.argsort(-heights)
+    lengths = _lengths(x)[order]
+    level = np.max((np.cumsum(heights[order] * lengths) - 1) / np.cumsum(lengths), initial=0)
+    return x, (heights - level).clip(0)
+
+
+def _lengths(knots: Array) -> Array:
+    """The weights of the trapezoidal rule."""
+    return np.convolve(np.diff(knots), [0.5, 0.5])
+
+
+def _reconciled(
+    x: Array, density: Array, sample: Sample, a: float, offset: float, width: float
+) -> PiecewiseLinear:
+    """Put the noise back, and mend the coarse cells in which the data contradict the result.
+
+    Cells are overlapping triangles, ``width`` apart in log(y + ``offset``). Each round is a damped
+    EM step, which scales the density by the cells' ratios of observed to expected shares. Values
+    that are still unexplained, such as outliers, then get a triangle of their own mass.
+    """
+    occupied = np.unique(np.floor(np.log1p(sample.values / offset) / width))
+    centres = np.unique((occupied[:, None] + np.arange(-1, 3)).clip(0))
+    cells = np.arange(len(centres))
+
+    def membership(values: Array, factors: ArrayLike = 1.0, chances: ArrayLike = 1.0) -> Array:
+        """The triangles' mean heights at a value times a random factor: a row for each value."""
+        position = np.interp(np.log1p(np.outer(values, factors) / offset) / width, centres, cells)
+        cell = np.minimum(position.astype(int), cells[-2])
+        index, part = cell + len(cells) * np.arange(len(values))[:, None], position - cell
+        split = np.r_[1 - part, part] * chances
+        table = np.bincount(
+            np.r_[index, index + 1].ravel(), split.ravel(), len(values) * len(cells)
+        )
+        return table.reshape(len(values), -1).astype(float, copy=False)
+
+    # X is at least Y / (1 + a). The margin, a gap between low quantiles, allows for unseen values.
+    least = max(3 * sample.values[0] - 2 * offset, 0) / (1 + a)
+    knots = offset * np.expm1(width * (centres[:, None] + np.arange(8) / 8))
+    knots = np.union1d(x.clip(least), knots.clip(least))
+    heights, lengths = np.interp(knots, x, density, right=0), _lengths(knots)
+    cuts = np.geomspace(max(1 - a, 0.1 / sample.size), 1 + a, 17)
+    cuts = np.union1d(cuts, np.linspace(cuts[0], cuts[-1], 2 + int(20 * a**2)))
+    masked = membership(knots, (cuts[1:] + cuts[:-1]) / 2, np.diff(cuts) / np.ptp(cuts))
+    observed = sample.shares @ membership(sample.values)
+    for _ in range(_ROUNDS):
+        expected = (heights * lengths) @ masked
+        gap, variance = observed - expected, np.minimum(observed, expected) / sample.size
+        wanted = observed - gap * (_TOLERATED**2 * variance / (gap**2 + 1e-300)).clip(max=1)
+        heights *= masked @ (np.minimum(wanted, _GROWTH * expected) / (expected + 1e-300))
+    triangles = membership(knots) / (knots[:, None] + offset)
+    added = (wanted - expected).clip(0) / (lengths @ triangles + 1e-300)
+    return PiecewiseLinear(knots, heights + triangles @ added)
