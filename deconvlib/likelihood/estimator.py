@@ -82,12 +82,15 @@ def deconvolve(
     if observed.model == "multiplicative":
         low = max(low, 0.0)
     channels = Channels.of(observed)
-    layout = lay_out(observed, channels, (low, high))
-    model = _model(layout, channels)
     levels = observed.levels and (observed.levels[0].copy(), observed.levels[1].copy())
-    posterior = Posterior(layout, model, model.fit(), Denoiser(channels, (low, high), levels))
+    for detail in (1, 2):  # look twice as closely if the roughest candidates do best
+        layout = lay_out(observed, channels, (low, high), detail)
+        model = _model(layout, channels, detail)
+        posterior = Posterior(layout, model, model.fit(), Denoiser(channels, (low, high), levels))
+        leader = model.candidates[posterior.weights.argmax()]
+        if leader.roughness < 40:
+            break
 
-    leader = model.candidates[posterior.weights.argmax()]
     chosen = {"outline": leader.name, "roughness": leader.roughness}
     chosen["weight"] = float(posterior.weights.max())
     if weights is not None:
@@ -109,9 +112,9 @@ def _support(support: Any) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
 
 
-def _model(layout: Layout, channels: Channels) -> Model:
+def _model(layout: Layout, channels: Channels, detail: int) -> Model:
     """The candidates' model. An estimated noise law brings its own errors in, as parameters."""
-    everyone = candidates(layout)
+    everyone = candidates(layout, detail)
     effects, worth = np.zeros((0, len(layout.counts))), 1.0
     if np.isfinite(channels.errors.size):
         flexible = [c for c in everyone if c.name == "spike"][:1]
@@ -121,4 +124,4 @@ def _model(layout: Layout, channels: Channels) -> Model:
         # The effects are linear, and would not be exact enough for far more data than noise.
         largest = np.sqrt((effects**2 @ layout.counts).max(initial=_PRECISION**2))
         worth = (_PRECISION / largest) ** 2
-    return Model(everyone, layout.matrix * worth, layout.counts * worth, effects)
+    return Model(everyone, layout.matrix * worth, layout.counts * worth, effects, detail)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -26,92 +26,120 @@ class Bins(NamedTuple):
 class Layout:
     """The problem as a table: ``counts`` are Poisson with means ``matrix @ cell masses``.
 
-    ``guess`` is a first idea of X: the data with the noise's median taken out. ``strays`` are the
-    far values of it which the noise cannot explain; they are left out of the counts.
+    ``guess`` is a first idea of X: the data with the noise's median taken out, whose spread is to
+    be multiplied by ``shrink``. Its densest part has the place and width ``spike``. Two kinds of
+    mass are left out of the counts: the values and shares of the ``strays``, which lie too far out
+    for the noise to explain, and the share of ``zeros`` that a factor cannot have made.
     """
 
     cells: Array
     matrix: Array
     counts: Array
     bins: tuple[Bins, ...]
-    guess: Sample
-    strays: tuple[Array, Array]
     support: tuple[float, float]
+    guess: Sample
     shrink: float
     spike: tuple[float, float]
+    strays: tuple[Array, Array]
+    zeros: float
 
 
-def lay_out(observed: Observations, channels: Channels, support: tuple[float, float]) -> Layout:
-    """Choose the cells and the bins, and count."""
+def lay_out(
+    observed: Observations, channels: Channels, support: tuple[float, float], detail: int = 1
+) -> Layout:
+    """Choose the cells and the bins, ``detail`` times as many as usual, and count."""
     each = [channels(group.scale, group.repeats) for group in observed.groups]
-    sizes = np.array([group.sample.size for group in observed.groups])
-    typical = each[np.searchsorted(np.cumsum(sizes), sizes.sum() / 2.01)]
-    data, bias = observed.pooled, typical.errors.centre
+    samples = [group.sample for group in observed.groups]
+    sizes = np.cumsum([sample.size for sample in samples])
+    typical = each[np.searchsorted(sizes, sizes[-1] / 2.01)]
+    positive, bias = typical.logarithmic, typical.errors.centre
+    data, zeros = observed.pooled, 0.0
+    if positive:
+        data, zeros = _split_zeros(data)
+        samples = [data]
     guess = Sample(typical.shift(data.values, -bias), data.shares, data.size)
-    blur = typical.errors.spread * (guess.centre if typical.logarithmic else 1)
-    shrink = np.sqrt(max(1 - (blur / guess.spread) ** 2, 0.1))
+    blur = typical.errors.spread * (guess.centre if positive else 1)
+    shrink = np.sqrt(1 - min(blur / guess.spread, 0.95) ** 2)
 
-    low, high = _reach(guess, typical.logarithmic)
-    inside = guess.values[(low <= guess.values) & (guess.values <= high)]
-    margin = (0.3 + 3 / np.sqrt(data.size)) * guess.spread + data.grain[0] / 2
-    start = inside[0] - margin - 0.1 * (guess.centre - inside[0])
-    stop = inside[-1] + margin + 0.1 * (inside[-1] - guess.centre)
-    start = low if guess.values[0] < low and start < low else start
-    stop = high if guess.values[-1] > high and stop > high else stop
-    low, high = min(start, inside[0]), max(stop, inside[-1])
-    if typical.logarithmic:
-        start = low = 0.0
-    start, stop = max(start, support[0]), min(stop, support[1])
-    if not start < stop:
+    low, high = _window(guess, positive)
+    start, stop = max(low, support[0]), min(high, support[1])
+    if not stop - start > 1e-6 * guess.spread:
         raise ValueError(
             f"support {support} lies clear of the data, which put X near {guess.centre:.3g}; "
             "check its ends and its unit."
         )
-
-    spike = _spike(guess, 0 if typical.logarithmic else blur)
-    count = int(112 * max(data.size / 1000, 1) ** 0.07)
-    count = min(count, 256)
-    cells = _edges(start, stop, count, guess, spike, typical.logarithmic)
+    spike = _spike(guess)
+    count = int(detail * 112 * np.clip(data.size / 1000, 1, 1e4) ** 0.04)
+    cells = _edges(start, stop, count, guess, spike, positive)
     count = max(count // 2 // int(np.sqrt(len(each))), 20)
-    edges = typical.shift(_edges(low, high, count, guess, spike, typical.logarithmic), bias)
+    edges = typical.shift(_edges(low, high, count, guess, spike, positive), bias)
+    if positive:  # a zero counts with the next few values, and not as something far below them
+        least = data.quantile(data.shares[0] + 6 / data.size) if data.values[0] == 0 else 0
+        edges = edges[edges > min(least, edges[-2])]
+
     pilot = np.diff(_below(guess, cells)) + 1e-12
-    bins, rows, counts, strays = [], [], [], np.zeros(2)
-    for (sample, *_), channel in zip(observed.groups, each, strict=True):
-        own = _aligned(edges, sample, typical.logarithmic)
+    beyond = np.array([guess.values < low, guess.values > high]) * guess.shares
+    bins, rows, counts, excesses = [], [], [], np.zeros(2)
+    for sample, channel in zip(samples, each, strict=True):
+        own = _aligned(edges, sample, positive)
         matrix = channel.matrix(own, cells) + 1e-13
         seen = sample.size * np.diff(_below(sample, own), prepend=0, append=1).clip(0)
         expected = sample.size * matrix[[0, -1]] @ pilot
-        unexplained = special.gammainc(seen[[0, -1]] + 1e-9, expected) < 0.02
-        unexplained &= [not typical.logarithmic and guess.values[0] < low, guess.values[-1] > high]
-        excess = (seen[[0, -1]] - expected).clip(0) * unexplained
+        excess = _excess(seen[[0, -1]], expected, 0.05) * beyond.any(axis=1)
         seen[[0, -1]] -= excess
-        strays += excess / data.size
+        excesses += excess / data.size
         bins.append(Bins(channel, own, seen.sum()))
-        rows.append(seen.sum() * matrix)
+        rows.append(seen.sum() * matrix + 1e-100)
         counts.append(seen)
-    beyond = np.array([guess.values < low, guess.values > high]) * guess.shares
-    shares = (strays / (beyond.sum(axis=1) + 1e-300)).clip(max=1) @ beyond
+    shares = (excesses / (beyond.sum(axis=1) + 1e-300)).clip(max=1) @ beyond * (1 - zeros)
     kept = (shares > 0) & (support[0] < guess.values) & (guess.values < support[1])
-    far = guess.values[kept], shares[kept]
-    table = np.vstack(rows), np.concatenate(counts)
-    return Layout(cells, *table, tuple(bins), guess, far, support, shrink, spike)
+    table = cells, np.vstack(rows), np.concatenate(counts), tuple(bins)
+    strays = guess.values[kept], shares[kept]
+    return Layout(*table, support, guess, shrink, spike, strays, zeros * (start == 0))
+
+
+def _excess(seen: Any, expected: Any, level: float) -> Any:
+    """How far a count is above what is expected, or zero where chance explains it."""
+    return np.maximum(seen - expected, 0) * (special.gammainc(seen + 1e-9, expected) < level)
+
+
+def _split_zeros(data: Sample) -> tuple[Sample, float]:
+    """Take out the zeros that far outnumber the next value: they are mass at X = 0."""
+    if data.values[0] > 0:
+        return data, 0.0
+    counts = data.shares * data.size
+    zeros = float(_excess(counts[0], counts[1] + np.sqrt(counts[1]), 1e-4)) / data.size
+    shares = np.r_[data.shares[0] - zeros, data.shares[1:]] / (1 - zeros)
+    return Sample(data.values, shares, data.size * (1 - zeros)), zeros
+
+
+def _window(guess: Sample, positive: bool) -> tuple[float, float]:
+    """The data's range with a margin, cut short where far values begin."""
+    tail = np.clip(4 / guess.size, 0.01, 0.2)
+    margin = (0.3 + 3 / np.sqrt(guess.size)) * guess.spread + guess.grain[0] / 2
+    ends = []
+    for sign in (-1, 1):
+        distances = sign * (guess.values - guess.centre)[::sign]
+        outer, outermost = sign * (
+            guess.quantile(0.5 + sign * (0.5 - np.r_[0.1, tail])) - guess.centre
+        )
+        reach = max((6 if positive else 3) * outermost, 2 * guess.spread, 2 * guess.grain[0])
+        # A gulf in the outer tenth ends the window too, however many values lie past it.
+        steps = np.maximum(
+            distances[np.searchsorted(distances, outer, "right") - 1 :], guess.spread
+        )
+        reach = min(reach, 3 * steps[:-1][steps[1:] > 20 * steps[:-1]].min(initial=np.inf))
+        last = distances[distances <= reach][-1]
+        limit = reach if last < distances[-1] else np.inf
+        ends.append(guess.centre + sign * min(1.1 * max(last, 0) + margin, limit))
+    return 0.0 if positive else ends[0], ends[1]
 
 
 def _below(sample: Sample, edges: Array) -> Array:
     return np.r_[0, np.cumsum(sample.shares)][np.searchsorted(sample.values, edges, "right")]
 
 
-def _reach(guess: Sample, logarithmic: bool) -> tuple[float, float]:
-    """The limits past which a value is a stray: three times as far out as the last 1% begins."""
-    tail = np.clip(4 / guess.size, 0.01, 0.2)
-    low, high = guess.quantile([tail, 1 - tail])
-    low, high = low - 2 * (guess.centre - low), high + 2 * (high - guess.centre)
-    width = max(high - low, 8 * guess.grain[0])
-    low, high = min(low, guess.centre - width / 4), max(high, guess.centre + width / 4)
-    return (0.0, 3 * high) if logarithmic else (low, high)
-
-
-def _spike(guess: Sample, blur: float) -> tuple[float, float]:
+def _spike(guess: Sample) -> tuple[float, float]:
     """The place and the width of the densest part of the data."""
     points = guess.quantile(np.linspace(0.005, 0.995, 100))
     widths = points[20:] - points[:-20] + guess.grain[0] + 1e-6 * guess.spread

@@ -101,7 +101,7 @@ class Candidate(NamedTuple):
     blur: float = 0.4
 
 
-def candidates(layout: Layout) -> list[Candidate]:
+def candidates(layout: Layout, detail: int = 1) -> list[Candidate]:
     """Every candidate, those of one outline together.
 
     The odds are rounded from ``python -m benchmarks.calibrate_deconvolve``.
@@ -134,6 +134,8 @@ def candidates(layout: Layout) -> list[Candidate]:
 
     z, first, last = _axis(layout, lambda x: x - cells[0])
     add("bell", bell, z, light, {S: 4, 2.5: 0.5, 8: 0.3, 25: 0.2, 80: 0.2})
+    if detail > 1:
+        add("bell", bell, z, light, {250: 0.2, 800: 0.2, 2500: 0.2})
     add("heavy tails", bell, z, heavy, {S: 8})
     add("corner", corner, z, [(0, 1), (0, 0.7), (0, 0.4)], {S: 3})
     add("two bumps", bumps, z, two, {S: 5, 4: 0.3})

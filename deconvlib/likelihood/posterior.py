@@ -60,12 +60,18 @@ class Posterior:
         position = np.interp(core, middles, np.arange(len(middles)))
         logs = np.log(masses + 1e-100) - np.log(np.diff(cells))
         bulk = np.exp(interpolate.PchipInterpolator(np.arange(len(middles)), logs, 1)(position))
-        bulk *= (1 - self.layout.strays[1].sum()) / np.trapezoid(bulk, core)[:, None]
+        zeros, size = np.full(len(masses), self.layout.zeros), self.layout.guess.size
+        if rng and self.layout.zeros:
+            zeros = rng.beta(size * zeros / (1 - zeros), size)
+        bulk *= ((1 - self.layout.strays[1].sum() - zeros).clip(1e-9) / np.trapezoid(bulk, core))[
+            :, None
+        ]
+        bulk[:, 0] += 2 * zeros / (core[1] - core[0])
         sides = []
         for knots, heights in self._tails:
             side = np.tile(heights, (len(masses), 1))
             if rng and len(knots):
-                counts = heights * np.gradient(knots) * self.layout.guess.size
+                counts = heights * np.gradient(knots) * size
                 side *= rng.standard_gamma(counts, side.shape) / (counts + 1e-300)
             sides.append(side)
         return np.hstack([sides[0], bulk, sides[1]])
@@ -114,7 +120,8 @@ class Posterior:
             size / self.layout.guess.size * channel.matrix(edges, self.layout.cells)[1:-1] @ masses
             for channel, _, size in self.layout.bins
         )
-        return sum(shares, np.zeros(len(edges) - 1))
+        zeros = self.layout.zeros
+        return (1 - zeros) * sum(shares) + zeros * np.diff(edges > 0)
 
 
 def _curve(knots: Array, values: Array, x: ArrayLike, *ends: float) -> Any:

@@ -33,11 +33,16 @@ class Model:
     """
 
     def __init__(
-        self, candidates: Sequence[Candidate], matrix: Array, counts: Array, effects: Array
+        self,
+        candidates: Sequence[Candidate],
+        matrix: Array,
+        counts: Array,
+        effects: Array,
+        detail: int = 1,
     ) -> None:
         self.candidates, self.counts, self.effects = candidates, counts, effects
         self.matrix = np.ascontiguousarray(matrix.T)
-        self.terms = int(np.clip(14 * (counts.sum() / 1000) ** 0.12, 12, 48))
+        self.terms = int(detail**1.5 * 14 * np.clip(counts.sum() / 1000, 0.3, 1e4) ** 0.06)
         priors = [[*each.prior, *[(0, 0)] * (_OWN - len(each.prior))] for each in candidates]
         self.mean, self.sd = np.array(priors, float).transpose(2, 0, 1)
 
@@ -108,6 +113,7 @@ class Model:
             value, gradient, curvature, masses = state = self._expand(rows, theta)
             damping = np.full(len(rows), 3 + self.counts.sum() / 1000)
             self.work = [0, 0]
+            self.its = np.zeros(len(rows))
             for turn in range(60):
                 damped = curvature[rows] + damping[rows, None, None] * identity
                 step = np.linalg.solve(damped, gradient[rows, :, None])[..., 0]
@@ -119,6 +125,7 @@ class Model:
                 if not len(rows):
                     break
                 self.work[0] += 1
+                self.its[rows] += 1
                 self.work[1] += len(rows)
                 trial = self._expand(rows, theta[rows] + step)
                 better = (trial[0] > value[rows]) & np.isfinite(trial[2]).all(axis=(1, 2))
