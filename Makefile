@@ -8,7 +8,7 @@ READY := .venv/.installed
 # Run the notebooks that changed (all of them if the library did) and build the site.
 # After a failure, forget what was read: Sphinx would not repeat its warnings on the next run.
 book: $(READY)
-	$(BIN)/jupyter-book build . --warningiserror --keep-going --all || { rm -rf _build/.doctrees; exit 1; }
+	$(BIN)/jupyter-book build . --warningiserror --keep-going || { rm -rf _build/.doctrees; exit 1; }
 	@echo "Open $(CURDIR)/_build/html/index.html in a browser."
 
 # Unit tests, doctests, and every notebook against its stored outputs. One process a core.
