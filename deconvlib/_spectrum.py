@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import fft
 
 from ._checks import Array, NanPolicy
 from ._observations import Group, Observations, observe
-from ._piecewise import PiecewiseLinear
+from ._piecewise import PiecewiseLinear, far_tails
 from ._sample import Sample
 from .characteristic import SMALLEST, Function, Quadrature, of_law, quadrature, transform
 from .noise import Law, Multiplicative
@@ -78,10 +79,15 @@ class Spectrum:
         return 0.0 if self.observed.model == "replicates" else self.observed.noise.centre
 
     @cached_property
-    def _scale(self) -> float:
-        """The noise level of a typical value, in the data's spreads."""
+    def _levels(self) -> tuple[Array, Array]:
+        """Each group's noise level, in the data's spreads, and its share of the data."""
         scales, sizes = np.array([(g.scale, g.sample.size) for g in self.observed.groups]).T
-        return float(np.exp(np.average(np.log(scales), weights=sizes))) / self.unit
+        return scales / self.unit, sizes / sizes.sum()
+
+    @cached_property
+    def _scale(self) -> float:
+        """The noise level of a typical value."""
+        return float(np.exp(np.log(self._levels[0]) @ self._levels[1]))
 
     @cached_property
     def centre(self) -> float:
@@ -90,7 +96,7 @@ class Spectrum:
 
     @cached_property
     def data(self) -> Sample:
-        """All values, less their noise's median."""
+        """All values, centred and rescaled."""
         pooled = self.observed.pooled
         return Sample((pooled.values - pooled.centre) / self.unit, pooled.shares, pooled.size)
 
@@ -105,9 +111,10 @@ class Spectrum:
 
     def noise_beyond(self, edge: float) -> float:
         """The probability that the centred noise is further out than ``edge``, on its side."""
-        noise, point = self.observed.noise, self.offset + edge / self._scale
+        noise, point = self.observed.noise, self.offset + edge * self.unit
         if isinstance(noise, Law):
-            return abs((edge > 0) - float(noise.cdf(point)))
+            scales, shares = self._levels
+            return abs((edge > 0) - float(shares @ noise.cdf(self.offset + edge / scales)))
         if self.observed.model == "replicates":
             return float(noise.shares[noise.values > abs(point)].sum()) / 2
         return float(noise.shares[(noise.values > point) == (edge > 0)].sum())
@@ -132,7 +139,7 @@ class Spectrum:
         so far, passes ``cap``. Groups with different noise are pooled by least squares.
         """
         observed, noise, size = self.observed, self.observed.noise, self.data.size
-        shares = [group.sample.size / size for group in observed.groups]
+        shares = self._levels[1]
         ahead = 1 / max(noise.spread * self._scale, 1e-100) if isinstance(noise, Law) else 0
         noises = [self._noise(group, cutoffs[-1] + ahead, window) for group in observed.groups]
 
@@ -144,7 +151,7 @@ class Spectrum:
         def inverse(u: Array) -> NDArray[Any]:
             value = divisor(u)
             if isinstance(noise, Law):  # skip a zero: a dip from which the modulus rises again
-                least = np.minimum(size**-0.5, np.abs(divisor(u + ahead)) / 2)
+                least = np.minimum(3 * size**-0.5, np.abs(divisor(u + ahead)) / 2)
             elif self.floor is None:
                 least = noise.size**-0.5
             else:
@@ -157,6 +164,11 @@ class Spectrum:
             cutoffs = cutoffs[: 1 + np.argmax(np.r_[variance > cap * cutoffs, True])]
         reach = min(window, np.abs(self.data.values[[0, -1]] - origin).max())
         rule = quadrature(inverse, np.r_[0, cutoffs], 2 * reach + 1)
+        if np.abs(rule.values).max() > 1 / SMALLEST and cap == np.inf:
+            raise ValueError(
+                f"The noise's characteristic function falls below the limit of {SMALLEST:g} before "
+                "the cut-off; give a smaller m or a larger bandwidth, or let the data choose."
+            )
         signal = np.zeros(rule.nodes.shape, complex)
         pooled = divisor(rule.nodes) + SMALLEST**2 if len(noises) > 1 else None
         for share, group, own in zip(shares, observed.groups, noises, strict=True):
@@ -182,9 +194,9 @@ class Spectrum:
             if len(band.cutoffs) < len(some):
                 return
 
-    def check(self, cutoff: float, name: str, given: float, power: int) -> None:
-        """Refuse a parameter, proportional to that ``power`` of the cut-off, past the limits."""
-        least, most = sorted(given * (limit / cutoff) ** power for limit in (LOWEST, HIGHEST))
+    def check(self, name: str, given: float, factor: float, power: int) -> None:
+        """Refuse a parameter, ``factor`` times that ``power`` of the cut-off, past the limits."""
+        least, most = sorted((limit / self.unit) ** power * factor for limit in (LOWEST, HIGHEST))
         if not least <= given <= most:
             raise ValueError(
                 f"{name} is {given:g}, but its limits for data of this spread are {least:.3g} and "
@@ -203,12 +215,7 @@ class Inverse:
     def _near(self, origin: float, reach: float, window: float) -> Function:
         """The estimate within ``reach`` of ``origin``, as a function of the distance from it."""
         edges = np.linspace(0, self.cutoff, 8 + int(self.cutoff * reach / 4))[1:]
-        _, (u, weights, _), signal, gain = self.spectrum.band(edges, window, origin)
-        if gain.max() > SMALLEST**-2:
-            raise ValueError(
-                f"The noise's characteristic function falls below the limit of {SMALLEST:g} before "
-                "the cut-off; give a smaller m or a larger bandwidth, or let the data choose."
-            )
+        _, (u, weights, _), signal, _ = self.spectrum.band(edges, window, origin)
         terms = (weights * signal * (1 - (u / self.cutoff) ** 2) ** self.taper).conj() / np.pi
         return transform(u.ravel(), terms.ravel(), reach)
 
@@ -230,41 +237,50 @@ class Inverse:
                 result[inside] = self._near(origin, reach, span)(distances).real[index]
         return result / spectrum.unit
 
-    def distribution(self) -> PiecewiseLinear:
-        """The nearest density to the formula in the core, and the data's own tails outside it."""
+    def distribution(self, rounds: int = 0) -> PiecewiseLinear:
+        """The repaired formula in the core, and the data's own tails outside it."""
         spectrum, data = self.spectrum, self.spectrum.data
         pad = np.pi * (1 + self.taper / 3) / self.cutoff
         ends = data.values[[0, -1]].clip(*spectrum.core) + [-pad, pad]
         low, high = ends.clip(-SPAN / self.cutoff, SPAN / self.cutoff)
         z, step = np.linspace(low, high, 1024 + int(4 * (high - low) * self.cutoff), retstep=True)
-        raw = self._near(0, max(-low, high), spectrum.window(self.cutoff))(z).real
-        (left, on_left, below), (right, on_right, above) = map(self._tail, (low, high))
-        heights = np.r_[on_left[::-1], _project(raw, (1 - below - above) / step), on_right]
-        knots = np.r_[left[::-1], z, right]
-        return PiecewiseLinear(spectrum.centre + spectrum.unit * knots, heights)
+        smooth = self._near(0, max(-low, high), spectrum.window(self.cutoff))(z).real
+        (left, on_left), (right, on_right) = tails = far_tails(data.values, data.shares, z[[0, -1]])
+        total = 1.0
+        for edge, (knots, heights) in zip((low, high), tails, strict=True):
+            if mass := float(np.trapezoid(heights, knots)):  # less what the noise's tail explains
+                chance = spectrum.noise_beyond(edge)
+                kept = max(mass - chance - 2 * np.sqrt(chance / data.size), 0)
+                heights *= kept / mass
+                total -= kept
+        core = repair(smooth, total / step, self.cutoff * step, rounds)
+        knots = spectrum.centre + spectrum.unit * np.r_[left, z, right]
+        return PiecewiseLinear(knots, np.r_[on_left, core, on_right])
 
-    def _tail(self, edge: float) -> tuple[Array, Array, float]:
-        """Knots, heights and mass: the values beyond the edge, less those that noise explains."""
-        data = self.spectrum.data
-        distances = np.sign(edge) * (data.values - edge)
-        distances, shares = distances[distances > 0], data.shares[distances > 0]
-        chance = self.spectrum.noise_beyond(edge) if len(shares) else 0
-        mass = shares.sum() - chance - 2 * np.sqrt(chance / data.size)
-        if mass <= 0:
-            return np.zeros(0), np.zeros(0), 0
-        # Each value is shared between two knots, whose gaps grow to 5% of the distance.
-        place = np.log1p(distances / 10) * 20
-        cell = place.astype(np.intp)
-        knots = 10 * np.expm1(np.arange(cell.max() + 3) / 20)
-        lower = shares * (cell + 1 - place)
-        masses = np.bincount(np.r_[cell, cell + 1], np.r_[lower, shares - lower], len(knots))
-        widths = np.convolve(np.diff(knots), [0.5, 0.5])
-        return edge + np.sign(edge) * knots, masses / widths * (mass / shares.sum()), mass
+
+def repair(smooth: Array, total: float, cutoff: Any, rounds: int) -> Array:
+    """Heights on a regular grid (the last axis) that are not negative and have that total.
+
+    The first are the nearest to ``smooth``. For further ``rounds`` it must be a formula damped by
+    1 - (u / cutoff)², with u in radians a step. Each is a step of projected gradient descent
+    towards the undamped formula's spectrum, which leaves higher frequencies to the constraint.
+    """
+    length = smooth.shape[-1]
+    size = fft.next_fast_len(2 * length, real=True)
+    damping = np.maximum(1 - (2 * np.pi * fft.rfftfreq(size) / cutoff) ** 2, 0)
+    heights = _project(smooth, total)
+    for _ in range(rounds):
+        damped = fft.irfft(fft.rfft(heights, size) * damping, size)[..., :length]
+        heights = _project(heights + smooth - damped, total)
+    return heights
 
 
 def _project(values: Array, total: float) -> Array:
     """max(values - c, 0), with the c >= 0 that gives the total; if none does, rescaled to it."""
-    falling = np.sort(values)[::-1]
-    level = np.max((np.cumsum(falling) - total) / np.arange(1, len(values) + 1))
-    kept = np.maximum(values - np.clip(level, 0, falling[0] * (1 - 1e-6)), 0)
-    return kept * (total / kept.sum())
+    falling = np.sort(values)[..., ::-1]
+    levels = (falling.cumsum(axis=-1) - total) / np.arange(1, values.shape[-1] + 1)
+    level = np.maximum(levels.max(axis=-1, keepdims=True), 0)
+    kept = np.maximum(
+        values - np.minimum(level, falling[..., :1] - 1e-6 * abs(falling[..., :1])), 0
+    )
+    return kept * (total / kept.sum(axis=-1, keepdims=True))

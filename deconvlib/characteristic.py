@@ -37,7 +37,7 @@ def transform(points: Array, weights: NDArray[Any], top: float) -> Function:
     With weights 1/n it is the empirical characteristic function. Each point is spread over a
     regular grid as a B-spline, one FFT gives the coefficients of a spline in u, and both blurs are
     divided out. The error is below 1e-8 of the total weight. The cost is linear in the number of
-    points and in ``top`` times the largest of them, provided that points and frequencies are sorted.
+    points and in ``top`` times the largest of them, if points and frequencies are sorted.
 
     Examples
     --------
@@ -56,7 +56,7 @@ def transform(points: Array, weights: NDArray[Any], top: float) -> Function:
     size = fft.next_fast_len(16 * half)
     gap = 2 * np.pi / (size * step)
     cells = int(reach / gap) + 5
-    splines = BSpline.design_matrix(points / gap, np.arange(-cells - 4.0, cells + 5), 7)
+    splines = BSpline.design_matrix(points / gap, np.arange(-cells - 4.0, cells + 5), 7, True)
     grid = splines.T @ (weights / np.sinc(points * step / (2 * np.pi)) ** 8)
     k = np.arange(-half, half + 1)
     sums = fft.ifft(grid, size, norm="forward")[k] * np.exp(-2j * np.pi * k * cells / size)

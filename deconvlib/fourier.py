@@ -1,4 +1,4 @@
-"""The spectral cut-off estimator, with the penalties of Kappus and Mabon and of Comte and Lacour."""
+"""The spectral cut-off estimator, with Kappus and Mabon's or Comte and Lacour's penalty."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from .noise import Law
 
 
 class Constants(NamedTuple):
-    """The factors of a penalty's two terms, the threshold's ``kappa`` and the weight's ``delta``."""
+    """The factors of a penalty's two terms, the threshold's kappa and the weight's delta."""
 
     first: float
     second: float = 0.0
@@ -26,12 +26,12 @@ class Constants(NamedTuple):
 
 #: Each rule's constants. The paper leaves kappa and delta open.
 RULES = {
-    "calibrated": Constants(0.03, 0.1, 0.3, 0.01),
+    "calibrated": Constants(0.1, 1, 0.4, 0.01),
     "kappus-mabon": Constants(12, 16),
     "comte-lacour": Constants(128),
 }
-#: The unit in which the calibrated rule measures the data, in spreads.
-CALIBRATED_SCALE = 4.0
+#: Steps of the repair from the formula to a density.
+ROUNDS = 24
 
 
 def weight(u: ArrayLike, delta: float) -> Any:
@@ -58,7 +58,7 @@ def kappus_mabon(
     """
     logarithm = np.log1p(variance * m**2)
     first = np.maximum(8 * logarithm, 512 / (9 * n) * logarithm**2) * variance / n
-    second = np.log(np.maximum(M * m, 1)) * noise_variance / M if M < np.inf else 0
+    second = np.log(np.maximum(M * m, 1)) * noise_variance / M if np.isfinite(M) else 0
     return constants.first * first + constants.second * constants.kappa**2 * second
 
 
@@ -93,7 +93,7 @@ def fourier_density(
     The numerator is the data's empirical characteristic function. The denominator is the noise's
     characteristic function or, if that is unknown, an estimate kept away from zero. The data choose
     the m that minimises :math:`-\|\hat f_m\|^2 + \mathrm{pen}(m)`. The result's ``raw`` is this
-    formula, and its ``pdf`` the nearest density to it.
+    formula. Its ``pdf`` is a proper density with nearly the same transform up to the cut-off.
 
     Parameters
     ----------
@@ -113,7 +113,7 @@ def fourier_density(
     constants : dict, optional
         Any of "first", "second", "kappa" and "delta", to replace those in ``fourier.RULES[rule]``.
     scale : float, optional
-        The rule is applied to ``y / scale``. It is 1 for the printed rules, and follows the data's
+        The rule is applied to ``y / scale``. It is 1 for the printed rules, and the data's
         spread for the calibrated one.
     nan_policy : {"raise", "omit"}
         What to do with values that are not finite.
@@ -150,8 +150,13 @@ def fourier_density(
     printed, unit, n = rule != "calibrated", observed.pooled.spread, observed.pooled.size
     M = np.inf if isinstance(observed.noise, Law) else observed.noise.size
     if scale is None:
-        scale = 1.0 if printed else CALIBRATED_SCALE * unit
-    ratio = scalar(scale, "scale", 1e-150, 1e151) / unit
+        scale = 1.0 if printed else unit
+    ratio = scalar(scale, "scale") / unit
+    if not 1e-3 < ratio < 1e12:
+        raise ValueError(
+            f"The rule is applied to y / scale, whose spread of {1 / ratio:.3g} is past the limits "
+            f"of 1e-12 and 1000; pass a scale near {unit:.2g}."
+        )
     lag = observed.noise.centre / unit if printed and observed.model == "sample" else 0
     floor = partial(_floor, M=M, constants=values, ratio=ratio, lag=lag)
     spectrum = Spectrum(observed, None if rule == "comte-lacour" else floor)
@@ -162,16 +167,15 @@ def fourier_density(
             penalty = comte_lacour(own, 2 * np.pi * ratio * band.integral(band.gain), n, values)
         else:
             weighted = ratio * band.gain / weight(band.rule.nodes * ratio, values.delta) ** 2
-            integrals = band.integral(weighted), band.integral(weighted * power * (M < np.inf))
+            integrals = band.integral(weighted), band.integral(weighted * power)
             penalty = kappus_mabon(own, *integrals, n, M, values)
         criterion = penalty / ratio - band.integral(power)
         return Selection("m", own / ratio / unit, criterion / unit, penalty / ratio / unit)
 
-    selection = None
+    selection, best = None, 0.0 if given is None else float(given[0])
     if given is None:
-        cutoffs = LADDER
+        cutoffs: Array = LADDER
         if printed:
-            spectrum.check(max(np.pi / ratio, 1), "The printed rule's least m", 1 / scale, 1)
             whole = np.union1d(np.arange(1, 1000), np.ceil(LADDER * ratio / np.pi))
             cutoffs = np.pi / ratio * whole[whole <= n]
         for band in spectrum.search(cutoffs, cap=1):
@@ -180,16 +184,16 @@ def fourier_density(
                 break
     else:
         for extreme in given[[0, -1]].tolist():
-            spectrum.check(np.pi * extreme * unit, "m", extreme, 1)
-        if np.ndim(m):
+            spectrum.check("m", extreme, 1 / np.pi, 1)
+        if np.asarray(m).ndim:
             cutoffs = np.pi * unit * given
             selection = select(spectrum.band(cutoffs, spectrum.window(cutoffs[-1])))
-    best = float(selection.values[selection.criterion.argmin()] if selection else np.max(given))
+    if selection:
+        best = float(selection.values[selection.criterion.argmin()])
     raw = Inverse(spectrum, np.pi * best * unit)
     chosen = {"m": best, "rule": rule}
-    return Estimate(
-        "fourier_density", observed.n, chosen, raw.distribution(), observed.pooled, selection, raw
-    )
+    density = Inverse(spectrum, raw.cutoff, taper=1).distribution(ROUNDS)
+    return Estimate("fourier_density", observed.n, chosen, density, observed.pooled, selection, raw)
 
 
 def _constants(rule: str, given: dict[str, float] | None) -> Constants:
@@ -208,7 +212,7 @@ def _constants(rule: str, given: dict[str, float] | None) -> Constants:
 def _cutoffs(m: ArrayLike) -> Array:
     values = np.unique(numbers(m, "m").astype(float))
     if not (0 < len(values) <= 10_000 and values[0] > 0 and values[-1] < np.inf):
-        raise ValueError(f"m must be a positive number, or from 1 to 10,000 of them, not {m}.")
+        raise ValueError(f"m must be a positive number, or from 1 to 10,000 of them, not {m!r}.")
     return values
 
 
@@ -250,7 +254,7 @@ def risk_bound(
     >>> from deconvlib.fourier import risk_bound
     >>> bound = risk_bound(stats.norm(), stats.laplace(scale=0.5), m=[0.5, 1, 2], n=1000)
     >>> bound.total.round(4)
-    array([0.0082, 0.0039, 0.0561])
+    array([0.0082, 0.0039, 0.0541])
     """
     law, error, cutoffs = Law(target, "target").check(), Law(noise).check(), np.pi * _cutoffs(m)
     top = scalar(cutoffs[-1] * max(law.spread, error.spread) / np.pi, "m times spread", 0, 1000)

@@ -72,7 +72,7 @@ def kernel_density(
         selection = Selection("bandwidth", unit / band.cutoffs[::-1], error[::-1] / unit)
         h = unit / float(band.cutoffs[error.argmin()])
     else:
-        spectrum.check(unit / h, "bandwidth", h, -1)
+        spectrum.check("bandwidth", h, 1, -1)
     raw = Inverse(spectrum, unit / h, _TAPER)
     chosen = {"bandwidth": h}
     return Estimate(
@@ -93,10 +93,18 @@ def _asymptotic_error(band: Band, n: float) -> Any:
     def damped(integrand: Any) -> Any:
         return damping @ np.diff(band.integral(integrand), prepend=0)
 
+    def roughness(variance: float) -> float:
+        value = special.gamma(4.5) / (2 * np.pi * variance**4.5)
+        for order in (3, 2):
+            bias = damped(u ** (2 * order) * band.gain) / n - h**2 * _SECOND_MOMENT * value
+            value = damped(u ** (2 * order) * power)[np.argmax(np.r_[bias[:-1] > 0, True])]
+        return float(value)
+
     # The normal law that matches the spectrum at a low frequency: outliers cannot mislead it.
     variance = max(-np.log(np.interp(0.7, u.ravel(), power.ravel()) + 1e-9) / 0.7**2, n**-0.5)
-    roughness = special.gamma(4.5) / (2 * np.pi * variance**4.5)
-    for order in (3, 2):
-        bias = damped(u ** (2 * order) * band.gain) / n - h**2 * _SECOND_MOMENT * roughness
-        roughness = damped(u ** (2 * order) * power)[np.argmax(np.r_[bias[:-1] > 0, True])]
-    return damped(band.gain) / n + h**4 * _SECOND_MOMENT**2 * roughness / 4
+    # Narrow clusters far apart do. They show as the roughness of a far narrower normal law.
+    while (
+        implied := (special.gamma(2.5) / (2 * np.pi * roughness(variance))) ** 0.4
+    ) < variance / 9:
+        variance = implied
+    return damped(band.gain) / n + h**4 * _SECOND_MOMENT**2 * roughness(variance) / 4
