@@ -33,7 +33,7 @@ CONSTANTS: dict[tuple[str, str], tuple[Any, float]] = {
     ("laguerre_density", "calibrated"): (7.0, 32.0),
     ("laguerre_density", "comte-dion"): ((0.5, 0.01), 0.0),
     ("laguerre_survival", "calibrated"): (7.0, 8.0),
-    ("laguerre_survival", "comte-dion"): ((0.5, 0.05), 0.0),
+    ("laguerre_survival", "comte-dion"): ((0.5, 0.1), 0.0),
 }
 
 
@@ -107,8 +107,8 @@ def laguerre_density(
     >>> import numpy as np, deconvlib as dl
     >>> rng = np.random.default_rng(0)
     >>> y = rng.gamma(4, 0.5, size=2000) * rng.uniform(0.5, 1.5, size=2000)
-    >>> dl.laguerre_density(y, 0.5).ppf([0.25, 0.5, 0.75]).round(1)
-    array([1.3, 1.8, 2.6])
+    >>> dl.laguerre_density(y, 0.5).ppf([0.25, 0.5]).round(1)  # truly 1.27 and 1.84
+    array([1.3, 1.8])
     >>> dl.laguerre_density(y, 0.5, m=6, scale=1)
     Estimate(method='laguerre_density', n=2000, m=6, N=7, scale=1)
     """

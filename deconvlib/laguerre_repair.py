@@ -8,9 +8,9 @@ data, and misses values beyond the reach of the basis.
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
 from ._checks import Array
@@ -20,8 +20,8 @@ from .laguerre_inversion import Inversion
 from .laguerre_selection import locate, positive
 
 _TOLERATED = 1.5  # standard errors by which a cell's share may differ from the fit's
-_ROUNDS = 10
-_GROWTH = 1.1  # the most that one round multiplies the density by
+_ROUNDS = 30
+_GROWTH = 1.05  # the most that one round multiplies the density by
 
 
 def repair(formula: Inversion, sample: Sample) -> PiecewiseLinear:
@@ -74,7 +74,7 @@ def _reconciled(
     centres = np.unique((occupied[:, None] + np.arange(-1, 3)).clip(0))
     cells = np.arange(len(centres))
 
-    def membership(values: Array, factors: ArrayLike = 1.0, chances: ArrayLike = 1.0) -> Array:
+    def membership(values: Array, factors: Any = 1.0, chances: Any = 1.0) -> Array:
         """The triangles' mean heights at a value times a random factor: a row for each value."""
         position = np.interp(np.log1p(np.outer(values, factors) / offset) / width, centres, cells)
         cell = np.minimum(position.astype(int), cells[-2])
