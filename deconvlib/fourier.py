@@ -177,7 +177,7 @@ def fourier_density(
         cutoffs: Array = LADDER
         if printed:
             whole = np.union1d(np.arange(1, 1000), np.ceil(LADDER * ratio / np.pi))
-            cutoffs = np.pi / ratio * whole[whole <= n]
+            cutoffs = np.pi / ratio * whole[whole <= n].astype(float)
         for band in spectrum.search(cutoffs, cap=1):
             selection = select(band)
             if band.cutoffs[selection.criterion.argmin()] < band.cutoffs[-1] / 2:
