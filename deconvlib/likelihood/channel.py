@@ -8,7 +8,6 @@ import numpy as np
 from scipy import optimize, special
 
 from .._checks import Array
-from .._observations import Observations
 from .._sample import Sample
 from ..noise import Law
 
@@ -36,10 +35,10 @@ class Channel:
                 np.log(np.r_[cells[0] or cells[1] / np.e**2, cells[1:]]),
             )
         gaps = bins[:, None] - cells
-        points = np.r_[self.errors.values, max(gaps[-1, 0], self.errors.values[-1])]
-        integral = np.r_[0, np.cumsum(np.cumsum(self.errors.shares) * np.diff(points))]
-        below = -np.diff(np.interp(gaps, points, integral)) / np.diff(cells)
-        below[gaps[:, 1:] >= points[-2]] = 1  # exact, where the difference would lose digits
+        kinks = np.r_[self.errors.values, max(gaps[-1, 0], self.errors.values[-1])]
+        integral = np.r_[0, np.cumsum(np.cumsum(self.errors.shares) * np.diff(kinks))]
+        below = -np.diff(np.interp(gaps, kinks, integral)) / np.diff(cells)
+        below[gaps[:, 1:] >= kinks[-2]] = 1  # exact, where the difference would lose digits
         return np.diff(below, axis=0, prepend=0, append=1).clip(0, 1)
 
 
@@ -49,13 +48,6 @@ class Channels:
 
     model: str
     errors: Sample
-
-    @classmethod
-    def of(cls, observed: Observations) -> Channels:
-        noise = observed.noise
-        if isinstance(noise, Law):
-            return cls(observed.model, _points(noise, observed.model == "multiplicative"))
-        return cls(observed.model, noise)
 
     def __call__(self, scale: float = 1.0, repeats: int = 1) -> Channel:
         if self.model == "replicates":
@@ -81,7 +73,7 @@ def coarsen(sample: Sample, count: int) -> Sample:
     return Sample(sums[shares > 0] / shares[shares > 0], shares[shares > 0], sample.size)
 
 
-def _points(law: Law, logarithmic: bool) -> Sample:
+def points(law: Law, logarithmic: bool) -> Sample:
     """A law, or that of its logarithm, as a thousand weighted points."""
     knots = law.quantile(special.ndtr(np.linspace(-6, 6, 33)))
     knots = knots[np.isfinite(knots) & ((knots > 0) | (not logarithmic))]

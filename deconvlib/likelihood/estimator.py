@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import NanPolicy, numbers
-from .._observations import observe
+from .._observations import Group, Observations, observe
+from .._sample import Sample
 from ..estimate import Estimate, Selection
-from .channel import Channels
+from ..noise import Law
+from .channel import Channels, points
 from .denoising import Denoiser
-from .layout import Layout, lay_out, noise_effects
+from .layout import lay_out, noise_effects
 from .outlines import candidates
 from .posterior import Posterior
 from .scoring import Model
@@ -81,22 +83,19 @@ def deconvolve(
     observed = observe(y, noise, nan_policy, weights)
     if observed.model == "multiplicative":
         low = max(low, 0.0)
-    channels = Channels.of(observed)
+    channels = Channels(observed.model, _errors(observed))
     levels = observed.levels and (observed.levels[0].copy(), observed.levels[1].copy())
-    for detail in (1, 2):  # look twice as closely if the roughest candidates do best
-        layout = lay_out(observed, channels, (low, high), detail)
-        model = _model(layout, channels, detail)
-        posterior = Posterior(layout, model, model.fit(), Denoiser(channels, (low, high), levels))
-        leader = model.candidates[posterior.weights.argmax()]
-        if leader.roughness < 40:
-            break
+    denoiser = Denoiser(channels, (low, high), levels)
+    posterior = _posterior(observed, denoiser)
+    if posterior.leader.roughness >= 40:  # the roughest do best: look twice as closely
+        posterior = _posterior(observed, denoiser, detail=2)
 
-    chosen = {"outline": leader.name, "roughness": leader.roughness}
-    chosen["weight"] = float(posterior.weights.max())
+    shares, leader = posterior.fit.weights, posterior.leader
+    chosen = {"outline": leader.name, "roughness": leader.roughness, "weight": float(shares.max())}
     if weights is not None:
         chosen["effective_n"] = observed.pooled.size
-    names = np.array([f"{each.name}, {each.roughness:g}" for each in model.candidates])
-    selection = Selection("candidate", names, -np.log(posterior.weights + 1e-300))
+    names = np.array([f"{c.name}, {c.roughness:g}" for c in posterior.model.candidates])
+    selection = Selection("candidate", names, -np.log(shares + 1e-300))
     distribution, data = posterior.distribution, observed.pooled
     return Estimate(
         "deconvolve", observed.n, chosen, distribution, data, selection, None, posterior
@@ -112,16 +111,36 @@ def _support(support: Any) -> tuple[float, float]:
     return float(ends[0]), float(ends[1])
 
 
-def _model(layout: Layout, channels: Channels, detail: int) -> Model:
-    """The candidates' model. An estimated noise law brings its own errors in, as parameters."""
-    everyone = candidates(layout, detail)
-    effects, worth = np.zeros((0, len(layout.counts))), 1.0
+def _errors(observed: Observations) -> Sample:
+    """The noise as weighted points.
+
+    A noise sample is first smoothed by this very estimator. Left raw it has no tails, and X would
+    be given false ones to explain the errors larger than any seen.
+    """
+    noise = observed.noise
+    if isinstance(noise, Law):
+        return points(noise, observed.model == "multiplicative")
+    if observed.model == "replicates":
+        return noise
+    exact = Channels("known", Sample(np.zeros(1), np.ones(1), np.inf))
+    blanks = Observations("known", (Group(noise),), exact.errors, round(noise.size))
+    law = _posterior(blanks, Denoiser(exact, (-np.inf, np.inf), None)).distribution
+    shares = np.diff(law.cdf(law.knots)).clip(0)
+    return Sample.of((law.knots[1:] + law.knots[:-1]) / 2, shares, noise.size)
+
+
+def _posterior(observed: Observations, denoiser: Denoiser, detail: int = 1) -> Posterior:
+    """Fit every candidate. An estimated noise law brings its own errors in, as parameters."""
+    channels = denoiser.channels
+    layout = lay_out(observed, channels, denoiser.support, detail)
+    everyone, matrix, counts = candidates(layout, detail), layout.matrix, layout.counts
+    effects, worth = np.zeros((0, len(counts))), 1.0
     if np.isfinite(channels.errors.size):
-        flexible = [c for c in everyone if c.name == "spike"][:1]
-        worth = min(100 * channels.errors.size / layout.counts.sum(), 1)
-        pilot = Model(flexible, layout.matrix * worth, layout.counts * worth, effects)
-        effects = noise_effects(layout, channels.errors, channels.model, pilot.fit().masses[0])
-        # The effects are linear, and would not be exact enough for far more data than noise.
-        largest = np.sqrt((effects**2 @ layout.counts).max(initial=_PRECISION**2))
-        worth = (_PRECISION / largest) ** 2
-    return Model(everyone, layout.matrix * worth, layout.counts * worth, effects, detail)
+        flexible = [each for each in everyone if each.name == "spike"][:1]
+        worth = min(_PRECISION**2 * channels.errors.size / counts.sum(), 1)
+        pilot = Model(flexible, matrix * worth, counts * worth, effects).fit()
+        effects = noise_effects(layout, channels.errors, channels.model, pilot.masses[0])
+        # The effects are linear, which is not exact enough for far more data than noise.
+        worth = _PRECISION**2 / (effects**2 @ counts).max(initial=_PRECISION**2)
+    model = Model(everyone, matrix * worth, counts * worth, effects, detail)
+    return Posterior(layout, model, model.fit(), denoiser)

@@ -69,19 +69,24 @@ def two_ends(z: Array, blur: Array, parameters: Array) -> Shape:
 
 
 def bumps(z: Array, blur: Array, parameters: Array) -> Shape:
-    """Up to three normal bumps: their places, log widths and log weights, and a common width."""
-    widths = np.exp(2 * (parameters[3:6] + parameters[8]))
-    variances = widths + blur * blur
-    d = z - parameters[:3]
-    pull = d / variances
-    logs = -(pull * d + np.log(variances)) / 2
+    """Up to three bumps: their places, log widths and log weights; a common width and lean."""
+    squares = np.exp(2 * (parameters[3:6] + parameters[8]))
+    variances = squares + blur * blur
+    widths = np.sqrt(variances)
+    d, lean = (z - parameters[:3]) / widths, np.tanh(parameters[9])
+    root = np.sqrt(1 + d * d)
+    t = d - lean * (root - 1)  # normal in t, so one side of a bump is longer than the other
+    logs = -t * t / 2 - np.log(widths)
     logs[1:] += parameters[6:8]
     top = logs.max(axis=0)
     shares = np.exp(np.maximum(logs - top, -40))
     total = shares.sum(axis=0)
     shares /= total
-    widening = shares * (pull * d - 1) * (widths / variances)
-    return top + np.log(total), [*(shares * pull), *widening, *shares[1:], widening.sum(axis=0)]
+    t *= shares
+    pull = t * (1 - lean * d / root)
+    widening = (pull * d - shares) * (squares / variances)
+    common = [widening.sum(axis=0), (1 - lean * lean) * (t * (root - 1)).sum(axis=0)]
+    return top + np.log(total), [*(pull / widths), *widening, *shares[1:], *common]
 
 
 class Candidate(NamedTuple):
@@ -118,37 +123,31 @@ def candidates(layout: Layout, detail: int = 1) -> list[Candidate]:
     ) -> None:
         found.extend(Candidate(name, outline, z, prior, *pair, blur) for pair in odds.items())
 
-    light, heavy = [(0, 1), (0, 0.7), (12, 0)], [(0, 1), (-0.2, 0.7), (1.3, 1)]
-    two = [
-        (-0.7, 0.8),
-        (0.7, 0.8),
-        (0, 0),
-        (0, 0.35),
-        (0, 0.35),
-        (0, 0),
-        (0, 1),
-        (-60, 0),
-        (-0.7, 0.5),
-    ]
-    three = [(0, 0.8), (-1.1, 0.7), (1.1, 0.7), *[(0, 0.35)] * 3, (0, 1), (0, 1), (-1, 0.5)]
+    light, heavy = [(0, 1), (0, 0.7), (12, 0)], [(0, 1), (-0.15, 0.7), (1.7, 0.9)]
+    unused, width, weight = (0, 0), (0, 0.35), (0, 1)
+    two = [(-0.7, 0.8), (0.7, 0.8), unused, width, width, unused, weight, (-60, 0), (-0.7, 0.5)]
+    two += [(0, 0.3)]
+    three = [(0, 0.8), (-1.1, 0.7), (1.1, 0.7), width, width, width, weight, weight, (-1, 0.5)]
 
     z, first, last = _axis(layout, lambda x: x - cells[0])
-    add("bell", bell, z, light, {S: 4, 2.5: 0.5, 8: 0.3, 25: 0.2, 80: 0.2})
+    add("bell", bell, z, light, {0.3: 4, 2.5: 0.5, 8: 0.3, 25: 0.2, 80: 0.2})
     if detail > 1:
         add("bell", bell, z, light, {250: 0.2, 800: 0.2, 2500: 0.2})
-    add("heavy tails", bell, z, heavy, {S: 8})
-    add("corner", corner, z, [(0, 1), (0, 0.7), (0, 0.4)], {S: 3})
-    add("two bumps", bumps, z, two, {S: 5, 4: 0.3})
-    add("three bumps", bumps, z, three, {S: 2})
+    add("heavy tails", bell, z, heavy, {0.3: 10})
+    add("corner", corner, z, [(0, 1), (0, 0.7), (0, 0.4)], {0.3: 3})
+    add("two bumps", bumps, z, two, {0.3: 4, 8: 0.5})
+    add("three bumps", bumps, z, three, {0.3: 0.8})
     powers = [(first - 0.4, 0.7), (last + 0.4, 0.7), (0.8, 0.6), (0.8, 0.6)]
-    add("two ends", two_ends, z, powers, {S: 3, 4: 0.2})
-    add("two cliffs", two_ends, z, [(first, 0.6), (last, 0.6), (0, 0), (0, 0)], {S: 0.7})
+    add("two ends", two_ends, z, powers, {0.3: 5, 4: 0.4})
+    add("two cliffs", two_ends, z, [(first, 0.6), (last, 0.6), (0, 0), (0, 0)], {0.3: 0.7})
 
     known = cells[[0, -1]] == layout.support
     for side, w, end, given in (("lower", z, first, known[0]), ("upper", -z, -last, known[1])):
         power, cliff = [(0.2, 0.7), (1.1, 0.7), (0.1, 0.25)], [(0.4, 0.7), (0, 0), (0.3, 0.45)]
-        add(f"{side} end", one_end, w, [(end - 0.5, 0.9), *power], {S: 4, 4: 0.2})
-        add(f"{side} cliff", one_end, w, [(end, 0.6), *cliff], {S: 0.7})
+        long = [(0.1, 0.7), (1.8, 0.7), (-0.7, 0.5)]
+        add(f"{side} end", one_end, w, [(end - 0.5, 0.9), *power], {0.3: 3, 4: 0.5})
+        add(f"{side} end and long tail", one_end, w, [(end - 0.4, 0.6), *long], {0.3: 3})
+        add(f"{side} cliff", one_end, w, [(end, 0.6), *cliff], {0.3: 0.7})
         if given:
             add(f"known {side} end", one_end, w, [(w.min(), 0), *power], {0.7: 50}, 0.01)
             add(f"known {side} cliff", one_end, w, [(w.min(), 0), *cliff], {0.7: 50}, 0.01)
@@ -164,9 +163,6 @@ def candidates(layout: Layout, detail: int = 1) -> list[Candidate]:
     z = _axis(layout, lambda x: np.arcsinh((x - layout.spike[0]) / layout.spike[1]))[0]
     add("spike", bell, z, heavy, {8: 0.05, 40: 0.05})
     return sorted(found, key=lambda candidate: candidate.outline.__name__)
-
-
-S = 0.3
 
 
 def _axis(layout: Layout, transform: Callable[[Array], Array]) -> tuple[Array, float, float]:

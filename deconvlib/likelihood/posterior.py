@@ -15,12 +15,10 @@ from .._piecewise import PiecewiseLinear, far_tails, interpolator, levels_betwee
 from .channel import refine
 from .denoising import Denoiser
 from .layout import Layout
+from .outlines import Candidate
 from .scoring import Fit, Model
 
 DRAWS = 2000
-#: The evidence is raised to this power, since no candidate is exactly true.
-TEMPER = 0.85
-KNOB = dict(temper=0.85, rough=0.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,17 +30,15 @@ class Posterior:
     fit: Fit
     denoiser: Denoiser
 
-    def _weights(self, temper: float, rough: float = 0) -> Array:
-        candidates = self.model.candidates
-        logs = temper * self.fit.evidence + np.log([c.odds for c in candidates])
-        logs += rough * np.array([c.roughness > 1 for c in candidates])
-        weights = np.exp(logs - logs.max())
-        return weights / weights.sum()
+    @property
+    def leader(self) -> Candidate:
+        """The candidate with the most weight."""
+        return self.model.candidates[self.fit.weights.argmax()]
 
-    @cached_property
-    def weights(self) -> Array:
-        """Each candidate's share of the estimate."""
-        return self._weights(TEMPER)
+    @property
+    def masses(self) -> Array:
+        """The weighted mean of the candidates' cell masses."""
+        return self.fit.weights @ self.fit.masses
 
     @cached_property
     def _tails(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
@@ -79,7 +75,7 @@ class Posterior:
     @cached_property
     def distribution(self) -> PiecewiseLinear:
         """The estimate."""
-        return PiecewiseLinear(self.knots, self._heights(self.weights[None] @ self.fit.masses)[0])
+        return PiecewiseLinear(self.knots, self._heights(self.masses[None])[0])
 
     def band(self, x: ArrayLike, level: float, of: str, simultaneous: bool) -> tuple[Any, Any]:
         if level > 0.999:
@@ -115,7 +111,7 @@ class Posterior:
 
     def counts(self, edges: Array) -> Array:
         """The share of the data that the estimate expects between each two edges."""
-        masses = self.weights @ self.fit.masses
+        masses = self.masses
         shares = (
             size / self.layout.guess.size * channel.matrix(edges, self.layout.cells)[1:-1] @ masses
             for channel, _, size in self.layout.bins
@@ -133,9 +129,7 @@ def _draws(posterior: Posterior, density: bool) -> tuple[Array, Array]:
     """Posterior draws of the density or distribution function, as drawn and sorted at each knot."""
     if density:
         rng = np.random.default_rng(0)
-        totals = np.round(
-            np.cumsum(posterior._weights(KNOB["temper"], KNOB["rough"])) * DRAWS
-        ).astype(int)
+        totals = np.round(np.cumsum(posterior.fit.weights) * DRAWS).astype(int)
         masses = [
             posterior.model.draw(row, posterior.fit, count, np.random.default_rng(row))
             for row, count in enumerate(np.diff(totals, prepend=0))

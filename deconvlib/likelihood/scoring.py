@@ -8,21 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import special
 
 from .._checks import Array
 from .outlines import Candidate
 
 Rows = NDArray[np.intp]
-_OWN = 9  # the most parameters that an outline has
+#: The evidence is raised to this power, since no candidate is exactly true.
+TEMPER = 0.85
+_OWN = 10  # the most parameters that an outline has
 
 
 class Fit(NamedTuple):
-    """For each candidate: the posterior mode, the curvature there, cell masses, log evidence."""
+    """For each candidate: the posterior mode, the curvature there, cell masses, its weight."""
 
     theta: Array
     curvature: Array
     masses: Array
-    evidence: Array
+    weights: Array
 
 
 class Model:
@@ -108,33 +111,34 @@ class Model:
         """Climb by damped scoring steps; leave a candidate once it is at the top or hopeless."""
         rows = np.arange(len(self.candidates))
         theta = np.zeros((len(rows), _OWN + self.terms + len(self.effects)))
-        identity = np.eye(theta.shape[1])
+        damping = np.full(len(rows), 3 + self.counts.sum() / 1000)
+        odds = np.log([each.odds for each in self.candidates])
         with np.errstate(all="ignore"):  # a step that overflows scores -inf, and is not taken
             value, gradient, curvature, masses = state = self._expand(rows, theta)
-            damping = np.full(len(rows), 3 + self.counts.sum() / 1000)
-            self.work = [0, 0]
-            self.its = np.zeros(len(rows))
+
+            def log_weights() -> Array:
+                return TEMPER * (value - np.linalg.slogdet(curvature)[1] / 2) + odds
+
             for turn in range(60):
-                damped = curvature[rows] + damping[rows, None, None] * identity
+                damped = curvature[rows] + damping[rows, None, None] * np.eye(theta.shape[1])
                 step = np.linalg.solve(damped, gradient[rows, :, None])[..., 0]
                 gain = (step * gradient[rows]).sum(axis=1)
-                going = gain > 0.02
+                going = gain > 0.05
                 if turn >= 3:
-                    going &= value[rows] + 10 * gain > value.max() - 20
+                    if turn % 4 == 3:
+                        offsets = log_weights() - TEMPER * value
+                    logs = offsets + TEMPER * value
+                    going &= logs[rows] + 4 * gain > logs.max() - 8
                 rows, step = rows[going], step[going]
                 if not len(rows):
                     break
-                self.work[0] += 1
-                self.its[rows] += 1
-                self.work[1] += len(rows)
                 trial = self._expand(rows, theta[rows] + step)
                 better = (trial[0] > value[rows]) & np.isfinite(trial[2]).all(axis=(1, 2))
                 for held, new in zip(state, trial, strict=True):
                     held[rows[better]] = new[better]
                 theta[rows[better]] += step[better]
                 damping[rows] = np.where(better, damping[rows] / 4, 8 * damping[rows] + 2)
-        evidence = value - np.linalg.slogdet(curvature)[1] / 2
-        return Fit(theta, curvature, masses, evidence)
+            return Fit(theta, curvature, masses, special.softmax(log_weights()))
 
     def draw(self, row: int, fit: Fit, count: int, rng: np.random.Generator) -> Array:
         """Cell masses from one candidate's posterior.
