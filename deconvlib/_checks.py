@@ -65,28 +65,30 @@ def finite_range(
     choice(nan_policy, "nan_policy", ("raise", "omit"))
     if array.size == 0:
         raise ValueError(f"{name} is empty; pass at least 3 values.")
-    low, high, nans, infinities = np.inf, -np.inf, 0, 0
+    low, high, finite = np.inf, -np.inf, True
     for rows in chunks(len(array)):
         part = array[rows]
-        least, greatest = float(part.min()), float(part.max())
-        if not np.isfinite([least, greatest]).all():
-            nans += int(np.isnan(part).sum())
-            infinities += int(np.isinf(part).sum())
-            part = part[np.isfinite(part)]
-            least, greatest = float(part.min(initial=np.inf)), float(part.max(initial=-np.inf))
-        low, high = min(low, least), max(high, greatest)
-    refused = {"NaN (missing)": 0 if gaps else nans, "infinite": infinities}
-    if nan_policy == "raise" and any(refused.values()):
-        counts = " and ".join(f"{count} {kind}" for kind, count in refused.items() if count)
-        raise ValueError(
-            f"{name} must be finite, but has {counts} values among {array.size}; "
-            "remove them, or pass nan_policy='omit'."
-        )
+        ends = float(part.min()), float(part.max())
+        if not np.isfinite(ends).all():
+            finite = False
+            ends = float(np.fmin.reduce(part, None)), float(np.fmax.reduce(part, None))
+            if nan_policy == "raise" and (np.isinf(ends).any() or not gaps):
+                nans, infinities = (0 if gaps else np.isnan(array).sum()), np.isinf(array).sum()
+                found = {"NaN (missing)": nans, "infinite": infinities}
+                counts = " and ".join(f"{count} {kind}" for kind, count in found.items() if count)
+                raise ValueError(
+                    f"{name} must be finite, but has {counts} values among {array.size}; "
+                    "remove them, or pass nan_policy='omit'."
+                )
+            if not np.isfinite(ends).all():
+                part = part[np.isfinite(part)]
+                ends = float(part.min(initial=np.inf)), float(part.max(initial=-np.inf))
+        low, high = min(low, ends[0]), max(high, ends[1])
     if low > high:
         raise ValueError(f"{name} has no finite values; pass at least 3.")
     if max(-low, high) > 1e150 or 0 < high - low < 1e-150:
         raise ValueError(f"{name} is past the limits of 1e-150 and 1e150; change its unit.")
-    return low, high, not (nans or infinities)
+    return low, high, finite
 
 
 def scalar(value: Any, name: str, low: float = 0, high: float = np.inf) -> float:

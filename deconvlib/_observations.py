@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,14 +45,17 @@ class Observations:
     @cached_property
     def pooled(self) -> Sample:
         """All groups as one sample."""
-        samples = [group.sample for group in self.groups]
-        if len(samples) == 1:
-            return samples[0]
-        return Sample.of(
-            np.concatenate([sample.values for sample in samples]),
-            np.concatenate([sample.shares * sample.size for sample in samples]),
-            sum(sample.size for sample in samples),
-        )
+        return _pool([group.sample for group in self.groups])
+
+
+def _pool(samples: list[Sample]) -> Sample:
+    if len(samples) == 1:
+        return samples[0]
+    return Sample.of(
+        np.concatenate([sample.values for sample in samples]),
+        np.concatenate([sample.shares * sample.size for sample in samples]),
+        sum(sample.size for sample in samples),
+    )
 
 
 def observe(
@@ -114,7 +118,7 @@ def _varied_range(
 def _enough(samples: dict[int, Sample], n: int, name: str) -> None:
     if n < 3:
         raise ValueError(f"{name} has too few usable values ({n}); pass at least 3.")
-    if len({value for sample in samples.values() for value in sample.values[[0, -1]]}) < 2:
+    if all(len(s.values) == 1 for s in samples.values()) and _pool([*samples.values()]).spread == 0:
         raise ValueError(f"{name}'s usable values are all equal; pass values that vary.")
 
 
@@ -168,30 +172,37 @@ def _by_level(
             _same_length(array, name, len(y))
         least, greatest, finite = finite_range(array, name, nan_policy)
         clean &= finite
-    if least <= 0:
-        raise ValueError("noise's scale must be positive; give exact values a tiny scale.")
+    if not least > 1e-30 * greatest:
+        raise ValueError(
+            "noise's scale must be positive, and its smallest above 1e-30 of its largest; "
+            "give exact values a scale that is merely small."
+        )
     levels = loc, scale
     loc, scale = np.broadcast_to(loc, y.shape), np.broadcast_to(scale, y.shape)
     weigh = _weigher(weights, len(y), nan_policy)
-    per_log = (_LEVELS - 1) / max(np.log(greatest / least), 1.0)
-    moments = np.zeros((2, _LEVELS))
+    per_log = (_LEVELS - 1) / max(math.log(greatest / least), 1.5)
+    squares, total = np.zeros(_LEVELS), 0.0
 
     def read(rows: slice) -> Batch:
+        nonlocal squares, total
         values = np.subtract(y[rows], loc[rows], dtype=float)
-        level = np.divide(scale[rows], least, dtype=float)
+        level = np.multiply(scale[rows], 1 / least, dtype=float)
         if not clean:
             values[~np.isfinite(level)] = np.nan
         values, weight, kept = _usable(values, weigh(rows), level, clean=clean)
         level = np.asarray(kept)
-        group = (np.log(level) * per_log + 0.5).astype(np.intp)
+        group = (np.log(level.astype(np.float32)) * per_log + 0.487).astype(np.intp)
         if rows.step is None:  # the pilot's rows are read again later
-            moments[0] += np.bincount(group, weight, _LEVELS)
-            moments[1] += np.bincount(group, level**2 * (1 if weight is None else weight), _LEVELS)
+            squares += np.bincount(
+                group, level**2 if weight is None else level**2 * weight, _LEVELS
+            )
+            total += len(level) if weight is None else weight.sum()
         return Batch(values, weight, group)
 
     samples, n = summarise(read, len(y), (low, high), groups=_LEVELS)
     _enough(samples, n, "y")
-    groups = (Group(s, least * np.sqrt(moments[1, k] / moments[0, k])) for k, s in samples.items())
+    total /= sum(sample.size for sample in samples.values())
+    groups = (Group(s, least * np.sqrt(squares[k] / (total * s.size))) for k, s in samples.items())
     return Observations("known", tuple(groups), law, n, levels)
 
 
@@ -213,43 +224,40 @@ def _replicates(
     low, high, clean = _varied_range(table, "y", nan_policy, gaps=True)
     weigh = _weigher(weights, rows, nan_policy)
     freedom = 0
-
-    def columns(part: slice) -> tuple[Array, Any]:
-        """The measurements as rows, those missing moved to the end as zeros, and their number."""
-        block = table[part].astype(float, copy=False).T
-        if clean:
-            return block, width
-        seen = np.isfinite(block)
-        order = np.argsort(~seen, axis=0, kind="stable")
-        return np.take_along_axis(np.where(seen, block, 0), order, axis=0), seen.sum(axis=0)
+    pairs = [(i, j) for j in range(width) for i in range(max(j - _LAGS, 0), j)]
 
     def read_means(part: slice) -> Batch:
-        block, count = columns(part)
-        with np.errstate(invalid="ignore"):  # an empty row becomes NaN, and is left out
-            means = sum(block[1:], block[0]) / count
-        return _usable(means, weigh(part), None if clean else count - 1, clean=clean)
+        block = table[part].astype(float, copy=False).T
+        if clean:
+            return _usable(sum(block[1:], block[0]) / width, weigh(part), clean=True)
+        seen = np.isfinite(block := np.ascontiguousarray(block))
+        count = seen.sum(axis=0)
+        return _usable(np.where(seen, block, 0).sum(axis=0) / count, weigh(part), count - 1)
 
     def read_differences(part: slice) -> Batch:
         nonlocal freedom
-        block, count = columns(part)
-        pairs = [(i, j) for j in range(width) for i in range(max(j - _LAGS, 0), j)]
-        halves = np.concatenate([np.abs(block[j] - block[i]) for i, j in pairs]) / 2
-        weight = weigh(part)
-        counted = np.broadcast_to(count, block.shape[1])
-        if weight is not None:  # weights describe X: they only say which rows to leave out
-            counted = counted * (np.isfinite(weight) & (weight > 0))
-        elif clean:
-            freedom += (width - 1) * block.shape[1] * (part.step is None)
-            return Batch(halves)
-        # A row of k measurements has k - 1 degrees of freedom, shared between its pairs.
-        degrees = np.maximum(counted - 1, 0)
-        freedom += int(degrees.sum()) * (part.step is None)
-        within = np.array([j < counted for _, j in pairs])
-        return _usable(halves, (within * degrees / np.maximum(within.sum(axis=0), 1)).ravel())
+        block, weight = table[part].astype(float, copy=False), weigh(part)
+        if weight is not None:  # weights describe X: here they only say which rows to leave out
+            block = block[(weight > 0) & (weight < np.inf)]
+        block, degrees, shares = block.T, len(block) * (width - 1), None
+        if not clean:
+            seen = np.isfinite(block := np.ascontiguousarray(block))
+            count = seen.sum(axis=0)
+            degrees = int(count.sum()) - np.count_nonzero(count)
+            if width > 2:  # k measurements have k - 1 degrees of freedom in k (k - 1) / 2 pairs
+                shares = np.tile(1 / count, len(pairs))
+            if width > _LAGS + 1:  # close the gaps, so that no pair is missed for being far apart
+                block = np.take_along_axis(block, np.argsort(~seen, 0, kind="stable"), 0)
+        freedom += degrees * (part.step is None)  # the pilot's rows are read again later
+        halves = np.concatenate([block[j] - block[i] for i, j in pairs])
+        return _usable(np.abs(halves, out=halves) / 2, shares, clean=clean)
 
-    samples, n = summarise(read_means, rows, (low, high), groups=1 if clean else width)
+    with np.errstate(invalid="ignore", divide="ignore"):  # what is not finite is left out
+        samples, n = summarise(read_means, rows, (low, high), groups=1 if clean else width)
+        halves = summarise(read_differences, rows, (low, high), origin=0.0, width=len(pairs))[
+            0
+        ].get(0)
     _enough(samples, n, "y")
-    halves = summarise(read_differences, rows, (low, high), origin=0.0)[0].get(0)
     if halves is None or freedom < 3:
         raise ValueError("y has too few repeats to show the noise; measure at least 3 rows twice.")
     if halves.values[-1] == 0:

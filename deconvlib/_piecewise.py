@@ -26,7 +26,7 @@ def pointwise(function: Callable[[Array], Array], points: ArrayLike, name: str =
 
 
 def locator(knots: Array, queries: int) -> Callable[[Array], NDArray[np.intp]]:
-    """``searchsorted(knots, x, "right")``, through a table if there are many queries to repay it."""
+    """``searchsorted(knots, x, "right")``, through a table if many queries repay it."""
     low, high = knots[[len(knots) // 16, -1 - len(knots) // 16]] if len(knots) else (0, 0)
     if queries < _GUIDE or low == high:
         return lambda x: np.searchsorted(knots, x, "right")

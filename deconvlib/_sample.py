@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -26,11 +26,14 @@ class Sample:
     size: float
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None, size: float) -> Sample:
-        """Sort values, and merge those that are equal."""
-        distinct, index = np.unique(values, return_inverse=True)
-        totals = np.bincount(index, weights)
-        return cls(distinct, totals / totals.sum(), size)
+    def of(cls, values: Array, weights: Array, size: float) -> Sample:
+        """Sort values, and merge those that differ only by rounding error, as 0.1 + 0.2 and 0.3."""
+        order = np.argsort(values)
+        values = values[order]
+        typical = np.median(np.abs(values - values[len(values) // 2]))
+        new = np.r_[True, np.diff(values) > np.maximum(1e-15 * np.abs(values[1:]), 1e-11 * typical)]
+        totals = np.bincount(np.cumsum(new) - 1, weights[order])
+        return cls(values[new], totals / totals.sum(), size)
 
     @cached_property
     def _ranks(self) -> Array:
@@ -86,24 +89,27 @@ def summarise(
     bounds: tuple[float, float],
     *,
     groups: int = 1,
+    width: int = 1,
     origin: float | None = None,
 ) -> tuple[dict[int, Sample], int]:
     """A sample for each group that has values, and the number of values, in one pass.
 
-    ``read`` gives the batch for a slice of the rows. The samples' sizes add up to Kish's
+    ``read`` gives the batch for a slice of the rows, up to ``width`` values for each. The samples' sizes add up to Kish's
     effective size, (sum of weights)² / (sum of squared weights).
 
-    Past ``EXACT`` rows, values that share the leading bits of their distance from ``origin`` (by
+    Past ``EXACT`` of them, values that share the leading bits of their distance from ``origin`` (by
     default a point near the median) are replaced by their mean. That moves none by more than a
     thousandth of that distance, whatever the tails, and errs at second order in any average.
     """
-    if rows <= EXACT:
+    if rows * width <= EXACT:
         values, weights, group = read(slice(None))
         weights = np.ones(len(values)) if weights is None else weights
         count, squares = len(values), float(weights @ weights)
     else:
-        frame = _frame(read(slice(None, None, rows // CHUNK | 1)).values, bounds, origin)
-        (values, weights, group), count, squares = _tally(read, rows, groups, *frame)
+        frame = _frame(read(slice(None, None, rows * width // CHUNK | 1)).values, bounds, origin)
+        (values, weights, group), count, squares = _tally(
+            map(read, chunks(rows, CHUNK // width + 1)), groups, *frame
+        )
     assert weights is not None
     group = np.zeros(len(values), np.intp) if group is None else group
     samples = {}
@@ -127,7 +133,7 @@ def _frame(pilot: Array, bounds: tuple[float, float], origin: float | None) -> t
 
 
 def _tally(
-    read: Callable[[slice], Batch], rows: int, groups: int, origin: float, unit: float
+    batches: Iterable[Batch], groups: int, origin: float, unit: float
 ) -> tuple[Batch, int, float]:
     """The mean and weight of each floating-point bin; the count; the sum of squared weights."""
     bits = 10 if groups <= 4 else 8
@@ -135,8 +141,7 @@ def _tally(
     first = (127 - _OCTAVES // 2) << bits  # 127 is the bias of a float32's exponent
     totals = np.zeros(2 * bins * groups, complex)  # weights, and i times the weighted offsets
     count, squares = 0, 0.0
-    for part in chunks(rows):
-        values, weights, group = read(part)
+    for values, weights, group in batches:
         offsets = values - origin
         with np.errstate(over="ignore", under="ignore"):
             code = (offsets * (1 / unit)).astype(np.float32).view(np.int32)

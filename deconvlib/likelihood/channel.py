@@ -70,7 +70,9 @@ def coarsen(sample: Sample, count: int) -> Sample:
         np.bincount(slot, sample.shares),
         np.bincount(slot, sample.shares * sample.values),
     )
-    return Sample(sums[shares > 0] / shares[shares > 0], shares[shares > 0], sample.size)
+    return Sample.of(
+        sums[shares > 0] / shares[shares > 0], shares[shares > 0].astype(float), sample.size
+    )
 
 
 def points(law: Law, logarithmic: bool) -> Sample:

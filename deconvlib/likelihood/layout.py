@@ -1,4 +1,4 @@
-"""Where the cells of X and the bins of Y lie, and how many values fall in each bin."""
+"""The problem as a table: the counts in bins of Y, and what each cell of X adds to them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from scipy import special
 from .._checks import Array
 from .._observations import Observations
 from .._sample import Sample
-from .channel import Channel, Channels, coarsen, refine
+from .channel import Channel, Channels, coarsen
+from .grid import aligned, densest, spaced, window
 
 
 class Bins(NamedTuple):
@@ -61,18 +62,21 @@ def lay_out(
     blur = typical.errors.spread * (guess.centre if positive else 1)
     shrink = np.sqrt(1 - min(blur / guess.spread, 0.95) ** 2)
 
-    low, high = _window(guess, positive)
+    low, high = window(guess, positive)
     start, stop = max(low, support[0]), min(high, support[1])
     if not stop - start > 1e-6 * guess.spread:
         raise ValueError(
             f"support {support} lies clear of the data, which put X near {guess.centre:.3g}; "
             "check its ends and its unit."
         )
-    spike = _spike(guess)
+    spike = densest(guess)
     count = int(detail * 112 * np.clip(data.size / 1000, 1, 1e4) ** 0.04)
-    cells = _edges(start, stop, count, guess, spike, positive)
+    cells = spaced(start, stop, count, guess, spike, positive)
     count = max(count // 2 // int(np.sqrt(len(each))), 20)
-    edges = typical.shift(_edges(low, high, count, guess, spike, positive), bias)
+    # The outermost bins begin halfway to the nearest far values, which they must judge.
+    below, above = guess.values[guess.values < low][-1:], guess.values[guess.values > high][:1]
+    edges = spaced(low, high, count, guess, spike, positive)
+    edges = typical.shift(np.r_[(below + low) / 2, edges, (high + above) / 2], bias)
     if positive:  # a zero counts with the next few values, and not as something far below them
         least = data.quantile(data.shares[0] + 6 / data.size) if data.values[0] == 0 else 0
         edges = edges[edges > min(least, edges[-2])]
@@ -81,11 +85,11 @@ def lay_out(
     beyond = np.array([guess.values < low, guess.values > high]) * guess.shares
     bins, rows, counts, excesses = [], [], [], np.zeros(2)
     for sample, channel in zip(samples, each, strict=True):
-        own = _aligned(edges, sample, positive)
+        own = aligned(edges, sample, positive)
         matrix = channel.matrix(own, cells) + 1e-13
         seen = sample.size * np.diff(_below(sample, own), prepend=0, append=1).clip(0)
         expected = sample.size * matrix[[0, -1]] @ pilot
-        excess = _excess(seen[[0, -1]], expected, 0.05) * beyond.any(axis=1)
+        excess = _excess(seen[[0, -1]], expected, 0.002) * beyond.any(axis=1)
         seen[[0, -1]] -= excess
         excesses += excess / data.size
         bins.append(Bins(channel, own, seen.sum()))
@@ -113,70 +117,8 @@ def _split_zeros(data: Sample) -> tuple[Sample, float]:
     return Sample(data.values, shares, data.size * (1 - zeros)), zeros
 
 
-def _window(guess: Sample, positive: bool) -> tuple[float, float]:
-    """The data's range with a margin, cut short where far values begin."""
-    tail = np.clip(4 / guess.size, 0.01, 0.2)
-    margin = (0.3 + 3 / np.sqrt(guess.size)) * guess.spread + guess.grain[0] / 2
-    ends = []
-    for sign in (-1, 1):
-        distances = sign * (guess.values - guess.centre)[::sign]
-        outer, outermost = sign * (
-            guess.quantile(0.5 + sign * (0.5 - np.r_[0.1, tail])) - guess.centre
-        )
-        reach = max((6 if positive else 3) * outermost, 2 * guess.spread, 2 * guess.grain[0])
-        # A gulf in the outer tenth ends the window too, however many values lie past it.
-        steps = np.maximum(
-            distances[np.searchsorted(distances, outer, "right") - 1 :], guess.spread
-        )
-        reach = min(reach, 3 * steps[:-1][steps[1:] > 20 * steps[:-1]].min(initial=np.inf))
-        last = distances[distances <= reach][-1]
-        limit = reach if last < distances[-1] else np.inf
-        ends.append(guess.centre + sign * min(1.1 * max(last, 0) + margin, limit))
-    return 0.0 if positive else ends[0], ends[1]
-
-
 def _below(sample: Sample, edges: Array) -> Array:
     return np.r_[0, np.cumsum(sample.shares)][np.searchsorted(sample.values, edges, "right")]
-
-
-def _spike(guess: Sample) -> tuple[float, float]:
-    """The place and the width of the densest part of the data."""
-    points = guess.quantile(np.linspace(0.005, 0.995, 100))
-    widths = points[20:] - points[:-20] + guess.grain[0] + 1e-6 * guess.spread
-    weights = (widths.min() / widths) ** 8
-    place = np.average((points[20:] + points[:-20]) / 2, weights=weights)
-    return float(place), float(widths.min())
-
-
-def _edges(
-    low: float, high: float, count: int, guess: Sample, spike: tuple[float, float], positive: bool
-) -> Array:
-    """Edges that are close in the bulk, closer where the data are dense, and wide in the tails."""
-    points = [np.array([low, high])]
-    for (centre, width), number in (((guess.centre, 1.5 * guess.spread), 1200), (spike, 400)):
-        ends = np.arcsinh((points[0] - centre) / width)
-        points.append(centre + width * np.sinh(np.linspace(*ends, number)[1:-1]))
-    dense = refine(guess.quantile(np.linspace(0.005, 0.995, 21)), 20)
-    if positive:
-        least = guess.values[np.searchsorted(guess.values, 0, "right")]
-        least = max(least, float(guess.quantile(1e-4)), 1e-12 * guess.spread)
-        dense = np.r_[dense, np.geomspace(least, high, 400)]
-    points.append(dense[(low < dense) & (dense < high)])
-    pooled = np.sort(np.concatenate(points))
-    edges = np.interp(np.linspace(0, len(pooled) - 1, count + 1), range(len(pooled)), pooled)
-    # Tied data would leave cells of no width.
-    narrow = np.diff(edges) < np.maximum(
-        1e-9 * guess.spread * (not positive), 1e-14 * abs(edges[1:])
-    )
-    return edges[np.r_[True, ~narrow & (np.diff(edges) > 0)]]
-
-
-def _aligned(edges: Array, sample: Sample, positive: bool) -> Array:
-    """Move edges midway between the values to which data are rounded, so that none is split."""
-    step, anchor = sample.grain
-    if len(sample.values) > 1 and step > 0 and sample.shares.max() * sample.size > 1.5:
-        edges = anchor + step * (np.unique(np.floor((edges - anchor) / step + 0.0137)) + 0.5)
-    return edges[edges > 0] if positive else edges
 
 
 def noise_effects(layout: Layout, errors: Sample, model: str, masses: Array) -> Array:

@@ -109,9 +109,11 @@ class Candidate(NamedTuple):
 def candidates(layout: Layout, detail: int = 1) -> list[Candidate]:
     """Every candidate, those of one outline together.
 
-    The odds are rounded from ``python -m benchmarks.calibrate_deconvolve``.
+    The odds were set on the development densities. ``python -m benchmarks.calibrate_deconvolve``
+    shows what changing each of them does.
     """
-    cells, found = layout.cells, []
+    cells = layout.cells
+    found: list[Candidate] = []
 
     def add(
         name: str,

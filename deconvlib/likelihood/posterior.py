@@ -33,7 +33,7 @@ class Posterior:
     @property
     def leader(self) -> Candidate:
         """The candidate with the most weight."""
-        return self.model.candidates[self.fit.weights.argmax()]
+        return self.model.candidates[int(self.fit.weights.argmax())]
 
     @property
     def masses(self) -> Array:
