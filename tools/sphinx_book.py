@@ -15,6 +15,7 @@ from sphinx.config import Config
 from sphinx.environment import BuildEnvironment
 from sphinx.util import logging
 
+from tools import student_labs
 from tools.execute import execute_all
 from tools.paths import ROOT
 
@@ -47,8 +48,14 @@ def add_launch_buttons(app: Sphinx, config: Config) -> None:
         )
 
 
+def add_student_labs(app: Sphinx, error: Exception | None) -> None:
+    """Put the student's version of each lab beside its page, which links to it."""
+    student_labs.write(Path(app.outdir) / "book" / "labs")
+
+
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", add_launch_buttons, priority=100)
     app.connect("source-read", depend_on_library)
     app.connect("env-before-read-docs", run_notebooks)
+    app.connect("build-finished", add_student_labs)
     return {"parallel_read_safe": True}
