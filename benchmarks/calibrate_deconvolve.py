@@ -27,8 +27,9 @@ SETTINGS = [(250, 0.1, 0.25), (1000, 0.25, 0.5), (4000, 0.5, 0.75)]  # n, noise 
 FACTORS = (0, 0.25, 4)
 
 
-def fit(target: Target, n: int, noise: Any, rng: np.random.Generator) -> Posterior:
-    """The fitted candidates for one sample. ``noise`` is a law, or a number a."""
+def fit(case: tuple[Target, int, Any], rng: np.random.Generator) -> Posterior:
+    """The fitted candidates for one sample. A case's noise is a law, or a number a."""
+    target, n, noise = case
     x = target.rvs(n, rng)
     if isinstance(noise, float):
         estimate = dl.deconvolve(x * rng.uniform(1 - noise, 1 + noise, n), dl.Multiplicative(noise))
@@ -46,7 +47,7 @@ def kind(name: str, roughness: float) -> str:
 def errors(case: tuple[Target, int, Any], kinds: list[str], rng: np.random.Generator) -> Array:
     """One sample's error: as fitted, with the bell alone, and with each kind's odds changed."""
     target, _, noise = case
-    posterior = fit(*case, rng)
+    posterior = fit(case, rng)
     cells, x = posterior.layout.cells, target.grid(0 if isinstance(noise, float) else -np.inf)
     names = np.array([kind(c.name, c.roughness) for c in posterior.model.candidates])
     changes = [np.ones(len(names)), np.char.startswith(names, "bell,")]
@@ -70,7 +71,7 @@ def main() -> None:
     ]
     masked = [(target, n, a) for target in DEVELOPMENT_HALF_LINE.values() for n, _, a in SETTINGS]
     for title, cases in (("Additive", additive), ("Multiplicative", masked)):
-        fitted = fit(*cases[0], np.random.default_rng(0)).model.candidates
+        fitted = fit(cases[0], np.random.default_rng(0)).model.candidates
         kinds = list(dict.fromkeys(kind(c.name, c.roughness) for c in fitted))
         run = partial(monte_carlo, repeats=options.repeats, workers=options.workers, progress=False)
         risks = [run(partial(errors, c, kinds), rng=k).mean(axis=0) for k, c in enumerate(cases)]

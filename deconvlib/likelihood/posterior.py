@@ -19,6 +19,9 @@ from .outlines import Candidate
 from .scoring import Fit, Model
 
 DRAWS = 2000
+#: Bands draw on candidates by this power of their weights. The weights that give the least error
+#: put too much trust in the simplest candidate that fits, and their bands cover too seldom.
+DOUBT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +132,8 @@ def _draws(posterior: Posterior, density: bool) -> tuple[Array, Array]:
     """Posterior draws of the density or distribution function, as drawn and sorted at each knot."""
     if density:
         rng = np.random.default_rng(0)
-        totals = np.round(np.cumsum(posterior.fit.weights) * DRAWS).astype(int)
+        shares = np.cumsum(posterior.fit.weights**DOUBT)
+        totals = np.round(shares / shares[-1] * DRAWS).astype(int)
         masses = [
             posterior.model.draw(row, posterior.fit, count, np.random.default_rng(row))
             for row, count in enumerate(np.diff(totals, prepend=0))
