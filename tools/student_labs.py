@@ -12,6 +12,7 @@ The result is plain Markdown with no outputs, so it needs no MyST extension.
 """
 
 import argparse
+import copy
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -79,7 +80,7 @@ def student_version(worked: NotebookNode) -> NotebookNode:
     cells = [new for cell in worked.cells for new in student_cells(cell)]
     for number, cell in enumerate(cells):
         cell.id = f"cell-{number}"
-    return new_notebook(cells=cells, metadata=worked.metadata)
+    return new_notebook(cells=cells, metadata=copy.deepcopy(worked.metadata))
 
 
 def write(folder: Path) -> None:
