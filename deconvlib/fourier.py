@@ -237,7 +237,7 @@ def risk_bound(
               \frac{|f^*|^2}{|f_\varepsilon^*|^2} \, du
 
     With known noise the total is bias + variance. With Neumann's truncation it is
-    bias + 4 variance + 13 noise, constants that the book derives.
+    bias + 4 variance + 12 noise, constants that the book derives.
 
     Parameters
     ----------
@@ -273,4 +273,4 @@ def risk_bound(
     if M is None:
         return RiskBound(bias, variance, 0 * extra, bias + variance)
     extra = extra / scalar(M, "M")
-    return RiskBound(bias, variance, extra, bias + 4 * variance + 13 * extra)
+    return RiskBound(bias, variance, extra, bias + 4 * variance + 12 * extra)

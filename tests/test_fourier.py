@@ -169,7 +169,7 @@ def test_risk_bound_against_quadrature():
     bias = part(lambda u: (1 + u**2) ** -3, 1.2 * np.pi, np.inf)
     variance = part(lambda u: np.exp(u**2 / 4), 0, 1.2 * np.pi) / 500
     noise = part(lambda u: np.exp(u**2 / 4) / (1 + u**2) ** 3, 0, 1.2 * np.pi) / 50
-    expected = [bias, variance, noise, bias + 4 * variance + 13 * noise]
+    expected = [bias, variance, noise, bias + 4 * variance + 12 * noise]
     np.testing.assert_allclose(bound, expected, rtol=1e-5)
     known = fourier.risk_bound(stats.gamma(3), stats.norm(scale=0.5), [1.2, 0.5], n=500)
     assert known.total[0] == pytest.approx(bias + variance)
