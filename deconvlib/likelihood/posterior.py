@@ -21,7 +21,7 @@ from .scoring import Fit, Model
 DRAWS = 2000
 #: Bands draw on candidates by this power of their weights. The weights that give the least error
 #: put too much trust in the simplest candidate that fits, and their bands cover too seldom.
-DOUBT = 0.5
+DOUBT = 0.6
 
 
 @dataclass(frozen=True, eq=False)
