@@ -30,6 +30,13 @@ class Problem(NamedTuple):
     noise: Any
     weights: Array | None = None
 
+    @property
+    def nbytes(self) -> int:
+        """The size of the input: the data, the weights, and the noise's sample or levels."""
+        arrays = [self.y, self.weights, getattr(self.noise, "values", None)]
+        arrays += getattr(self.noise, "kwds", {}).values()
+        return sum(array.nbytes for array in arrays if isinstance(array, np.ndarray))
+
     def fit(self, estimator: str) -> dl.Estimate:
         """Run an estimator at its defaults.
 
@@ -72,4 +79,5 @@ def contaminate(x: Array, model: str, rng: np.random.Generator, level: float = 0
     y = x + sd * rng.standard_normal(n)
     if model in ("sample", "sample-100"):
         return Problem(y, dl.NoiseSample(rng.normal(0, level, n if model == "sample" else 100)))
-    return Problem(y, stats.norm(scale=sd), rng.lognormal(0, 0.5, n) if model == "weights" else None)
+    weights = rng.lognormal(0, 0.5, n) if model == "weights" else None
+    return Problem(y, stats.norm(scale=sd), weights)
