@@ -1,0 +1,127 @@
+"""The reference pages: the ledger is whole, links have targets, and the API page misses nothing."""
+
+import ast
+import pkgutil
+import re
+from collections import Counter
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_markdown_cell
+
+import deconvlib
+from tools.paths import ROOT, notebooks
+
+#: Everything that each paper numbers, in its order.
+ITEMS = {
+    "Dion and Comte": [
+        *["(1.1)", "(1.2)", "(2.1)", "(2.2)", "(2.3)", "(2.4)", "(2.5)"],
+        *["Proposition 1", "(2.6)", "(2.7)", "(2.8)", "(2.9)", "(2.10)", "Theorem 2"],
+    ],
+    "Mabon and Kappus": [
+        *["(1)", "(A1)", "(2)", "(3)", "(4)", "Proposition 3.1", "(5)", "(6)", "(7)", "(8)"],
+        *["(9)", "(10)", "(11)", "(12)", "Theorem 4.1", "(13)"],
+    ],
+}
+STATUSES = {"defined", "assumed", "proved", "cited", "measured"}
+
+PAGES = {path.stem: path.read_text("utf-8") for path in ROOT.glob("book/reference/*.md")}
+BOOK = [nbformat.read(path, as_version=4).cells for path in notebooks()]
+CELLS = [cell for cells in BOOK for cell in cells]
+PROSE = "\n".join([*PAGES.values(), *(c.source for c in CELLS if c.cell_type == "markdown")])
+
+LABEL = re.compile(r"(?m)^\(([\w-]+)\)=$|\$\$ \(([\w-]+)\)$|^:label: ([\w-]+)$")
+LINK = re.compile(r"\]\(#([\w-]+)\)|\{(?:eq|ref|numref|prf:ref)\}`([\w-]+)`")
+FUNCTION = re.compile(r"\{py:\w+\}`~?([\w.]+)`")
+ROW = re.compile(r"(?m)^\| (?:\*\*(.+?)\*\*)?(.*?) \| (.*)<br>(.*) \| (.*)<br>(.*) \|$")
+
+ROWS = {f"{row[0]}{row[1]}": row[2:] for row in ROW.findall(PAGES["verified"])}
+DOCUMENTED = set(re.findall(r"\.\. auto\w+:: ([\w.]+)", PAGES["api"]))
+
+
+def names(pattern, text):
+    return ["".join(groups) for groups in pattern.findall(text)]
+
+
+def asserting_labels(cells):
+    """The labels that end a cell of text, when the next cell is code with an assert in it."""
+    for text, code in zip(cells, cells[1:], strict=False):
+        label = re.search(r"\(([\w-]+)\)=\s*\Z", text.source)
+        is_check = label and (text.cell_type, code.cell_type) == ("markdown", "code")
+        if is_check and any(isinstance(n, ast.Assert) for n in ast.walk(ast.parse(code.source))):
+            yield label[1]
+
+
+FIGURES = [cell.metadata.get("mystnb", {}).get("figure", {}).get("name") for cell in CELLS]
+LABELS = Counter([*names(LABEL, PROSE), *filter(None, FIGURES)])
+CHECKS = {label for cells in BOOK for label in asserting_labels(cells)}
+
+
+@pytest.mark.parametrize("paper", ITEMS)
+def test_the_ledger_lists_every_numbered_item_once(paper):
+    section = PAGES["verified"].split(f"\n## {paper}\n")[1].split("\n## ")[0]
+    rows = ROW.findall(section)
+    assert [row[0] for row in rows if row[0]] == ITEMS[paper]
+    assert len(rows) == section.count("\n| ") - section.count("\n| In the paper"), "a broken row"
+
+
+@pytest.mark.parametrize("item", ROWS)
+def test_a_row_has_a_place_a_status_a_function_and_a_check(item):
+    place, status, function, checks = ROWS[item]
+    (label,) = names(LINK, place)
+    assert LABELS[label] == 1
+    assert status in STATUSES
+    (name,) = FUNCTION.findall(function)
+    assert callable(pkgutil.resolve_name(name))
+    assert {name, name.rpartition(".")[0]} & DOCUMENTED, "the API page has no entry to link to"
+    assert names(LINK, checks) and set(names(LINK, checks)) <= CHECKS
+
+
+@pytest.mark.parametrize("item", [item for item in ROWS if "prf:ref" in ROWS[item][0]])
+def test_a_result_is_called_proved_only_if_a_proof_follows_it(item):
+    place, status, _, _ = ROWS[item]
+    after = PROSE.split(f":label: {names(LINK, place)[0]}\n")[1]
+    assert (re.search(r":::\{prf:(\w+)\}", after)[1] == "proof") == (status == "proved")
+
+
+def test_every_check_in_the_chapters_asserts():
+    labelled = {label for label in LABELS if "-check-" in label and not label.startswith("lab-")}
+    assert labelled - CHECKS == set()
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "found"),
+    [
+        ("Text\n\n(one-check-two)=", "for x in [1]:\n    assert x", ["one-check-two"]),
+        ("(one-check-two)=", "# assert x\nprint('assert')", []),
+        ("(one-check-two)=\n\nMore text", "assert x", []),
+    ],
+)
+def test_only_a_label_just_before_an_assert_counts(text, code, found):
+    assert list(asserting_labels([new_markdown_cell(text), new_code_cell(code)])) == found
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_every_link_of_a_reference_page_has_one_target(page):
+    assert [label for label in names(LINK, PAGES[page]) if LABELS[label] != 1] == []
+
+
+def test_the_api_page_covers_what_is_public_and_what_the_book_uses():
+    code = "\n".join(cell.source for cell in CELLS if cell.cell_type == "code")
+    used = {f"deconvlib.{name}" for name in deconvlib.__all__}
+    for module, imported in re.findall(r"(?m)^from (deconvlib\.[\w.]+) import (.*)", code):
+        used |= {f"{module}.{name}" for name in imported.split(", ")}
+    for module in ("datasets", "fourier", "laguerre", "simulation", "style"):
+        used |= {
+            f"deconvlib.{module}.{name}"
+            for name in re.findall(rf"\b{module}\.(\w+)", code)
+            if hasattr(pkgutil.resolve_name(f"deconvlib.{module}"), name)
+        }
+    constants = {name for name in used if name.rpartition(".")[2].isupper()}
+    assert used - constants - DOCUMENTED == set()
+    assert [name for name in constants if f"{name.rpartition('.')[2]}`" not in PAGES["api"]] == []
+
+
+def test_the_printed_rules_run_as_shown():
+    (code,) = re.findall(r"(?s)```python\n(.*?)```", PAGES["papers"])
+    exec(code, {})
