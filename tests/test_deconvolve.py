@@ -213,3 +213,10 @@ def test_the_plots(problem):
     assert first.get_legend_handles_labels()[1] == ["data", "95% band", "estimate"]
     seen = estimate.plot_fit(second).patches[0].get_data().values
     np.testing.assert_allclose(second.lines[0].get_ydata(), seen, atol=0.025)
+
+
+def test_few_blanks_widen_the_band_by_the_standard_error_of_their_mean():
+    rng = np.random.default_rng(5)
+    y, blanks = rng.normal(size=20_000) + rng.normal(0, 0.6, 20_000), rng.normal(0, 0.6, 20)
+    width = np.ptp(dl.deconvolve(y, dl.NoiseSample(blanks)).band(0.5, of="ppf"))
+    assert width == pytest.approx(2 * 1.96 * stats.sem(blanks), rel=0.12)

@@ -134,13 +134,13 @@ def _posterior(observed: Observations, denoiser: Denoiser, detail: int = 1) -> P
     channels = denoiser.channels
     layout = lay_out(observed, channels, denoiser.support, detail)
     everyone, matrix, counts = candidates(layout, detail), layout.matrix, layout.counts
-    effects, worth = np.zeros((0, len(counts))), 1.0
+    effects, drift, worth = np.zeros((0, len(counts))), 0.0, 1.0
     if np.isfinite(channels.errors.size):
         flexible = [each for each in everyone if each.name == "spike"][:1]
         worth = min(_PRECISION**2 * channels.errors.size / counts.sum(), 1)
         pilot = Model(flexible, matrix * worth, counts * worth, effects).fit()
-        effects = noise_effects(layout, channels.errors, channels.model, pilot.masses[0])
+        effects, drift = noise_effects(layout, channels.errors, channels.model, pilot.masses[0])
         # The effects are linear, which is not exact enough for far more data than noise.
         worth = _PRECISION**2 / (effects**2 @ counts).max(initial=_PRECISION**2)
     model = Model(everyone, matrix * worth, counts * worth, effects, detail)
-    return Posterior(layout, model, model.fit(), denoiser)
+    return Posterior(layout, model, model.fit(), denoiser, drift)

@@ -121,26 +121,39 @@ def _below(sample: Sample, edges: Array) -> Array:
     return np.r_[0, np.cumsum(sample.shares)][np.searchsorted(sample.values, edges, "right")]
 
 
-def noise_effects(layout: Layout, errors: Sample, model: str, masses: Array) -> Array:
+def noise_effects(layout: Layout, errors: Sample, model: str, masses: Array) -> tuple[Array, float]:
     """How the expected counts would differ with another sample of the noise.
 
     Each row is the relative change along one principal direction, by one standard deviation.
-    ``masses`` is a pilot estimate of X.
+    ``masses`` is a pilot estimate of X. If X is free to move, the data cannot tell a shift of the
+    noise from a shift of X. That direction is then left out, and its standard deviation returned.
     """
     draws, below = coarsen(errors, 48), np.r_[0, np.cumsum(masses)]
+
+    def expected(bins: Bins, values: Array) -> Array:
+        """The counts if all errors were equal: a row for each of the values."""
+        cdf = np.interp(bins.edges - values[:, None], layout.cells, below)
+        return bins.size * np.diff(cdf, prepend=0, append=1)
+
     parts = []
-    for channel, edges, size in layout.bins:
-        shifts = [draws.values]
+    for bins in layout.bins:
         if model == "replicates":  # each half-difference stands for an error of either sign
-            ratio = np.average(channel.errors.values**2, weights=channel.errors.shares) / (
-                np.average(draws.values**2, weights=draws.shares)
-            )
-            shifts = [sign * np.sqrt(ratio) * draws.values for sign in (-1, 1)]
-        cdf = np.mean([np.interp(edges - s[:, None], layout.cells, below) for s in shifts], axis=0)
-        parts.append(size * np.diff(cdf, prepend=0, append=1))
+            own = bins.channel.errors
+            ratio = np.sqrt((own.shares @ own.values**2) / (draws.shares @ draws.values**2))
+            parts.append(sum(expected(bins, s * draws.values) for s in (-ratio, ratio)) / 2)
+        else:
+            parts.append(expected(bins, draws.values))
     counts = np.hstack(parts)
     mean = draws.shares @ counts + 0.5
-    standardised = np.sqrt(draws.shares / errors.size)[:, None] * (counts + 0.5 - mean)
-    _, sizes, directions = np.linalg.svd(standardised / np.sqrt(mean), full_matrices=False)
+    standardised = np.sqrt(draws.shares / errors.size)[:, None] * (counts + 0.5 - mean) / mean**0.5
+    drift = 0.0
+    if model == "sample" and np.isinf(layout.support).all():
+        step = layout.guess.spread / 100
+        right, left = (expected(layout.bins[0], draws.values + s) for s in (step, -step))
+        slope = draws.shares @ (right - left) / (2 * step * mean**0.5)
+        shifts = standardised @ slope / (slope @ slope)
+        standardised -= np.outer(shifts, slope)
+        drift = float(np.linalg.norm(shifts))
+    _, sizes, directions = np.linalg.svd(standardised, full_matrices=False)
     directions *= np.sign(directions @ np.sqrt(np.arange(len(mean))))[:, None]
-    return (sizes[:, None] * directions / np.sqrt(mean))[:10][sizes[:10] > 0.15]
+    return (sizes[:, None] * directions / np.sqrt(mean))[:10][sizes[:10] > 0.15], drift

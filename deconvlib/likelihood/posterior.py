@@ -26,12 +26,16 @@ DOUBT = 0.6
 
 @dataclass(frozen=True, eq=False)
 class Posterior:
-    """The candidates, their fits, and all that follows from them."""
+    """The candidates, their fits, and all that follows from them.
+
+    ``drift`` is the standard error of an estimated noise's location, where the fits leave it out.
+    """
 
     layout: Layout
     model: Model
     fit: Fit
     denoiser: Denoiser
+    drift: float
 
     @property
     def leader(self) -> Candidate:
@@ -139,7 +143,10 @@ def _draws(posterior: Posterior, density: bool) -> tuple[Array, Array]:
             for row, count in enumerate(np.diff(totals, prepend=0))
             if count
         ]
-        draws = posterior._heights(np.vstack(masses), rng)
+        draws, knots = posterior._heights(np.vstack(masses), rng), posterior.knots
+        if posterior.drift:
+            for draw, shift in zip(draws, rng.normal(0, posterior.drift, DRAWS), strict=True):
+                draw[:] = np.interp(knots + shift, knots, draw, 0, 0)
     else:
         heights = _draws(posterior, True)[0]
         draws = np.zeros_like(heights)
