@@ -154,7 +154,8 @@ def _usable(
         keep &= (weights > 0) & (weights < np.inf)
     if keep.all():
         return Batch(values, weights, groups)
-    return Batch(values[keep], *(None if a is None else a[keep] for a in (weights, groups)))
+    index = np.flatnonzero(keep)  # several times faster than a mask, if the gaps are irregular
+    return Batch._make(None if a is None else a.take(index) for a in (values, weights, groups))
 
 
 def _by_level(
@@ -226,13 +227,18 @@ def _replicates(
     freedom = 0
     pairs = [(i, j) for j in range(width) for i in range(max(j - _LAGS, 0), j)]
 
+    def present(block: Array) -> tuple[Array, NDArray[np.bool_], NDArray[np.intp]]:
+        """The block in contiguous rows, where it has values, and how many in each column."""
+        seen = np.isfinite(block := np.ascontiguousarray(block))
+        return block, seen, seen.sum(axis=0, dtype=np.min_scalar_type(width)).astype(np.intp)
+
     def read_means(part: slice) -> Batch:
         block = table[part].astype(float, copy=False).T
         if clean:
             return _usable(sum(block[1:], block[0]) / width, weigh(part), clean=True)
-        seen = np.isfinite(block := np.ascontiguousarray(block))
-        count = seen.sum(axis=0)
-        return _usable(np.where(seen, block, 0).sum(axis=0) / count, weigh(part), count - 1)
+        block, seen, count = present(block)
+        filled = (block.view(np.int64) * seen).view(float)  # np.where(seen, block, 0), unbranched
+        return _usable(filled.sum(axis=0) / count, weigh(part), count - 1)
 
     def read_differences(part: slice) -> Batch:
         nonlocal freedom
@@ -241,8 +247,7 @@ def _replicates(
             block = block[(weight > 0) & (weight < np.inf)]
         block, degrees, shares = block.T, len(block) * (width - 1), None
         if not clean:
-            seen = np.isfinite(block := np.ascontiguousarray(block))
-            count = seen.sum(axis=0)
+            block, seen, count = present(block)
             degrees = int(count.sum()) - np.count_nonzero(count)
             if width > 2:  # k measurements have k - 1 degrees of freedom in k (k - 1) / 2 pairs
                 shares = np.tile(1 / count, len(pairs))
@@ -250,15 +255,13 @@ def _replicates(
                 block = np.take_along_axis(block, np.argsort(~seen, 0, kind="stable"), 0)
         freedom += degrees * (part.step is None)  # the pilot's rows are read again later
         halves = np.concatenate([block[j] - block[i] for i, j in pairs])
-        return _usable(np.abs(halves, out=halves) / 2, shares, clean=clean)
+        return _usable(np.abs(halves, out=halves) * 0.5, shares, clean=clean)
 
     with np.errstate(invalid="ignore", divide="ignore"):  # what is not finite is left out
         samples, n = summarise(read_means, rows, (low, high), groups=1 if clean else width)
-        halves = summarise(read_differences, rows, (low, high), origin=0.0, width=len(pairs))[
-            0
-        ].get(0)
+        found, _ = summarise(read_differences, rows, (low, high), origin=0.0, width=len(pairs))
     _enough(samples, n, "y")
-    if halves is None or freedom < 3:
+    if (halves := found.get(0)) is None or freedom < 3:
         raise ValueError("y has too few repeats to show the noise; measure at least 3 rows twice.")
     if halves.values[-1] == 0:
         raise ValueError("y's repeats are all equal in every row; was one column passed twice?")

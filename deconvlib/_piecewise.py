@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._checks import Array, chunks, numbers
+from ._sample import float_bins
 
-_GUIDE = 1 << 16
+_OCTAVES, _BITS = 32, 12  # of a look-up table's bins
 
 
 def pointwise(function: Callable[[Array], Array], points: ArrayLike, name: str = "x") -> Any:
@@ -27,14 +28,14 @@ def pointwise(function: Callable[[Array], Array], points: ArrayLike, name: str =
 
 def locator(knots: Array, queries: int) -> Callable[[Array], NDArray[np.intp]]:
     """``searchsorted(knots, x, "right")``, through a table if many queries repay it."""
-    low, high = knots[[len(knots) // 16, -1 - len(knots) // 16]] if len(knots) else (0, 0)
-    if queries < _GUIDE or low == high:
+    low, middle, high = knots[len(knots) * np.arange(1, 4) // 4] if len(knots) else (0, 0, 0)
+    if queries < 1 << 14 or high - low < 1e-300:
         return lambda x: np.searchsorted(knots, x, "right")
 
-    def slot(x: Array) -> NDArray[np.intp]:
-        return ((x.clip(low, high) - low) * (_GUIDE / (high - low))).astype(np.intp)
+    def slot(x: Array) -> NDArray[np.int32]:
+        return float_bins(x - middle, high - low, _OCTAVES, _BITS)
 
-    inside = np.bincount(slot(knots))
+    inside = np.bincount(slot(knots), minlength=2 * _OCTAVES << _BITS)
     table = np.where(inside, -1, np.cumsum(inside))
 
     def locate(x: Array) -> NDArray[np.intp]:

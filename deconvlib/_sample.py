@@ -94,8 +94,8 @@ def summarise(
 ) -> tuple[dict[int, Sample], int]:
     """A sample for each group that has values, and the number of values, in one pass.
 
-    ``read`` gives the batch for a slice of the rows, up to ``width`` values for each. The samples' sizes add up to Kish's
-    effective size, (sum of weights)² / (sum of squared weights).
+    ``read`` gives the batch for a slice of the rows, up to ``width`` values for each. The samples'
+    sizes add up to Kish's effective size, (sum of weights)² / (sum of squared weights).
 
     Past ``EXACT`` of them, values that share the leading bits of their distance from ``origin`` (by
     default a point near the median) are replaced by their mean. That moves none by more than a
@@ -132,29 +132,34 @@ def _frame(pilot: Array, bounds: tuple[float, float], origin: float | None) -> t
     return float(origin), float(unit * np.e)
 
 
+def float_bins(offsets: Array, unit: float, octaves: int, bits: int) -> NDArray[np.int32]:
+    """Number the offsets in order, below ``2 * octaves << bits``, by their leading binary digits.
+
+    On either side of zero, each of ``octaves`` doublings around ``unit`` has 2 ** bits bins.
+    """
+    with np.errstate(over="ignore", under="ignore"):
+        code = (offsets * (1 / unit)).astype(np.float32).view(np.int32)
+    first, count = (127 - octaves // 2) << bits, octaves << bits  # 127 is the exponent's bias
+    key = ((code & 0x7FFFFFFF) >> (23 - bits)) - first
+    return key.clip(np.int32(0), np.int32(count - 1)) * (code >> 31 | 1) + count
+
+
 def _tally(
     batches: Iterable[Batch], groups: int, origin: float, unit: float
 ) -> tuple[Batch, int, float]:
     """The mean and weight of each floating-point bin; the count; the sum of squared weights."""
     bits = 10 if groups <= 4 else 8
-    bins = _OCTAVES << bits
-    first = (127 - _OCTAVES // 2) << bits  # 127 is the bias of a float32's exponent
-    totals = np.zeros(2 * bins * groups, complex)  # weights, and i times the weighted offsets
+    totals = np.zeros(groups * 2 * _OCTAVES << bits, complex)  # weights + i weighted offsets
     count, squares = 0, 0.0
     for values, weights, group in batches:
         offsets = values - origin
-        with np.errstate(over="ignore", under="ignore"):
-            code = (offsets * (1 / unit)).astype(np.float32).view(np.int32)
-        key = (code & 0x7FFFFFFF) >> (23 - bits)
-        key -= first
-        key.clip(0, bins - 1, out=key)
-        key += (code >> 31) & bins
+        key = float_bins(offsets, unit, _OCTAVES, bits)
         terms = np.empty(len(values), complex)
         terms.real = 1 if weights is None else weights
         terms.imag = offsets if weights is None else offsets * weights
-        np.add.at(totals, key.astype(np.intp) if group is None else key + group * 2 * bins, terms)
+        np.add.at(totals, key.astype(np.intp) if group is None else key * groups + group, terms)
         count += len(values)
         squares += len(values) if weights is None else float(np.einsum("i,i", weights, weights))
     used = np.flatnonzero(totals.real > 0)
     weight = totals.real[used]
-    return Batch(origin + totals.imag[used] / weight, weight, used // (2 * bins)), count, squares
+    return Batch(origin + totals.imag[used] / weight, weight, used % groups), count, squares
