@@ -22,6 +22,7 @@ lab: $(READY)
 # Store the notebooks' outputs anew. For a few only: make refresh NOTEBOOKS=book/start/noise.ipynb
 refresh: $(READY)
 	$(BIN)/python -m tools.refresh $(NOTEBOOKS)
+	$(BIN)/python -m tools.readme
 
 lint: $(READY)
 	$(BIN)/ruff check
