@@ -4,8 +4,8 @@
     python -m benchmarks.speed fits --estimators deconvolve --models gaps --sizes 1e7
 
 fits        A fit and its pdf on 1,024 points, for every estimator and noise model, beside KDEpy's
-            FFTKDE(bw="ISJ") on as many values. That ignores the noise, and is given one column of
-            a table of replicates. Also the peak memory that a fit to the largest sample allocates.
+            FFTKDE(bw="ISJ") on n values. That ignores the noise, so it reads no second column,
+            noise sample, levels or weights. Also the peak memory of a fit to the largest sample.
 growth      The same time for each estimator from 1e6 to 1e8 values. It needs 4 GB of memory.
 evaluation  pdf, cdf, ppf, rvs and denoise on a million unsorted points, beside norm.ppf.
 bands       The first band of a fit, which draws from the posterior, and a later one.
@@ -32,6 +32,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -206,11 +207,14 @@ def figures(notebook: Path) -> list[Sliders]:
         sources.pop()
     made: list[Sliders] = []
     names: dict[str, Any] = {}
-    with contextlib.redirect_stdout(io.StringIO()), plt.rc_context({"backend": "template"}):
+    with (
+        mock.patch("deconvlib.sliders.Sliders", lambda *a, **k: made.append(Sliders(*a, **k))),
+        mock.patch("matplotlib.pyplot.show", partial(plt.close, "all")),
+        plt.rc_context(),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
         for source in sources:
-            names["Sliders"] = lambda *args, **kwargs: made.append(Sliders(*args, **kwargs))
             exec(source, names)
-            plt.close("all")
     return made
 
 

@@ -31,7 +31,8 @@ def test_a_piecewise_linear_density_matches_the_trapezoid_law():
 def test_the_look_up_table_agrees_with_binary_search(seed, size):
     rng = np.random.default_rng(seed)
     knots = np.sort(rng.standard_cauchy(size).round(1))
-    x = np.r_[knots, rng.standard_cauchy(2000), -np.inf, np.inf]
+    beside = np.nextafter(knots, [[-np.inf], [np.inf]]).ravel()
+    x = np.r_[knots, beside, rng.standard_cauchy(2000), -0.0, 0.0, -1e300, 1e300, -np.inf, np.inf]
     np.testing.assert_array_equal(locator(knots, 10**6)(x), np.searchsorted(knots, x, "right"))
 
 
@@ -76,6 +77,23 @@ def test_replicates_with_gaps_are_grouped_by_hand():
     # The full row's three pairs share two degrees of freedom; the other pairs have one each.
     assert observed.noise.values.tolist() == [1, 2, 2.5, 3.5]
     np.testing.assert_allclose(4 * observed.noise.shares, [5 / 3, 1, 2 / 3, 2 / 3])
+
+
+def test_a_long_table_with_gaps_keeps_each_group_s_averages():
+    rng = np.random.default_rng(0)
+    table = rng.normal(3, 1, (100_000, 3))
+    table[:, 1:][rng.random((100_000, 2)) < 0.3] = np.nan
+    counts, means = np.isfinite(table).sum(axis=1), np.nanmean(table, axis=1)
+    observed = observe(table, dl.Replicates(), "raise")
+    assert [group.repeats for group in observed.groups] == [1, 2, 3]
+    for sample, _, repeats in observed.groups:
+        own = means[counts == repeats]
+        found = sample.size, sample.shares @ sample.values**2
+        assert found == pytest.approx((len(own), np.mean(own**2)), rel=1e-6)
+    # The half-differences' mean square is half of the pooled variance within the rows.
+    noise, within = observed.noise, np.nansum((table - means[:, None]) ** 2)
+    assert noise.size == (counts - 1).sum()
+    assert 2 * noise.shares @ noise.values**2 == pytest.approx(within / noise.size, rel=1e-6)
 
 
 def test_classes_of_noise_levels_keep_the_mean_square():
