@@ -12,7 +12,8 @@ from tools.readme import run_example
 def test_the_example_recovers_the_weights():
     found = run_example()
     weights = found["weights"]
-    assert stats.kstest(weights, found["estimate"].cdf).statistic < 0.025
+    before = stats.kstest(weights, found["masked"]).statistic
+    assert stats.kstest(weights, found["estimate"].cdf).statistic < before / 4
     assert found["low"] < np.mean(weights < 50) < found["high"] < np.mean(found["masked"] < 50)
 
 
