@@ -49,9 +49,8 @@ def kappus_mabon(
 ) -> Array:
     r"""Kappus and Mabon's penalty, from the integrals :math:`\Delta(m)` and :math:`\Delta^f(m)`.
 
-    .. math:: c_1 \lambda_1^2(m, \Delta) \frac{\Delta}{n}
-              + c_2 \kappa^2 \log(Mm) \frac{\Delta^f}{M}, \qquad
-              \lambda_1 = \max\Big\{\sqrt{8 L}, \frac{16 \sqrt 2}{3 \sqrt n} L\Big\}, \quad
+    .. math:: c_1 \lambda_1^2 \frac{\Delta}{n} + c_2 \kappa^2 \log(Mm) \frac{\Delta^f}{M}, \\
+              \lambda_1 = \max\Big\{\sqrt{8 L}, \frac{16 \sqrt 2}{3 \sqrt n} L\Big\}, \\
               L = \log(1 + \Delta m^2).
 
     For known noise M is infinite, and the second term vanishes.
@@ -230,10 +229,10 @@ def risk_bound(
 ) -> RiskBound:
     r"""The bound on the mean integrated squared error at a given m: Mabon and Kappus's (5).
 
-    .. math:: \text{bias} = \|f - f_m\|^2, \quad
-              \text{variance} = \frac{1}{2\pi n} \int_{-\pi m}^{\pi m}
-              \frac{du}{|f_\varepsilon^*|^2}, \quad
-              \text{noise} = \frac{1}{2\pi M} \int_{-\pi m}^{\pi m}
+    .. math:: \text{bias} &= \|f - f_m\|^2, \\
+              \text{variance} &= \frac{1}{2\pi n} \int_{-\pi m}^{\pi m}
+              \frac{du}{|f_\varepsilon^*|^2}, \\
+              \text{noise} &= \frac{1}{2\pi M} \int_{-\pi m}^{\pi m}
               \frac{|f^*|^2}{|f_\varepsilon^*|^2} \, du
 
     With known noise the total is bias + variance. With Neumann's truncation it is

@@ -23,8 +23,8 @@ def kernel_density(
 ) -> Estimate:
     r"""Estimate the density of X from Y = X + noise, with a deconvolution kernel.
 
-    .. math:: \hat f_h(x) = \frac{1}{2\pi} \int e^{-iux} K^*(hu)
-              \frac{\hat f_Y^*(u)}{f_\varepsilon^*(u)} \, du, \qquad K^*(t) = (1 - t^2)_+^3
+    .. math:: \hat f_h(x) &= \frac{1}{2\pi} \int e^{-iux} K^*(hu)
+              \frac{\hat f_Y^*(u)}{f_\varepsilon^*(u)} \, du, \\ K^*(t) &= (1 - t^2)_+^3
 
     This is Stefanski and Carroll's estimator. The result's ``raw`` is the formula, and its ``pdf``
     the nearest density to it. An estimated :math:`f_\varepsilon^*` is replaced by

@@ -35,8 +35,9 @@ def repair(formula: Inversion, sample: Sample) -> PiecewiseLinear:
 
 
 def _clipped(formula: Inversion, edge: float) -> tuple[Array, Array]:
-    """The nearest function in L² that is not negative and has mass at most one.
+    """The positive part, less its mass above one, taken in proportion to its square root.
 
+    Lowering it by a constant would erase thin tails, and scaling it would keep every ripple.
     Below ``edge``, the formula is first replaced by a straight line of the same mass.
     """
     start, end = formula.axis[[0, -1]] - np.log1p(formula.a)
@@ -50,10 +51,9 @@ def _clipped(formula: Inversion, edge: float) -> tuple[Array, Array]:
         heights, roots = formula(x), (np.arange(32) + 0.5) / 32
         mean_height = np.average(formula(x[0] * roots**2), weights=roots)
     x, heights = np.r_[0, x], np.r_[2 * mean_height - heights[0], heights].clip(0)
-    order = np.argsort(-heights)
-    lengths = _lengths(x)[order]
-    level = np.max((np.cumsum(heights[order] * lengths) - 1) / np.cumsum(lengths), initial=0)
-    return x, (heights - level).clip(0)
+    roots, lengths = np.sqrt(heights), _lengths(x)
+    level = max(heights @ lengths - 1, 0) / (roots @ lengths + 1e-300)
+    return x, (heights - level * roots).clip(0)
 
 
 def _lengths(knots: Array) -> Array:
