@@ -23,10 +23,10 @@ from deconvlib.simulation import HALF_LINE, LINE, Target, monte_carlo
 from .fresh_targets import FRESH_HALF_LINE, FRESH_LINE
 from .problems import ACCEPTS, contaminate
 from .report import table
-from .targets import DEVELOPMENT_HALF_LINE, DEVELOPMENT_LINE
+from .targets import DEVELOPMENT_EXTREMES, DEVELOPMENT_HALF_LINE, DEVELOPMENT_LINE
 
 MODELS = ACCEPTS["deconvolve"]
-_LINE = LINE | DEVELOPMENT_LINE | FRESH_LINE
+_LINE = LINE | DEVELOPMENT_LINE | DEVELOPMENT_EXTREMES | FRESH_LINE
 _HALF_LINE = HALF_LINE | DEVELOPMENT_HALF_LINE | FRESH_HALF_LINE
 SMOOTH_LINE = ["normal", "gamma5", "bimodal", "gammamix", "gumbel", "shoulder"]
 SMOOTH_LINE += ["hyperbolic_secant", "johnson"]
@@ -40,7 +40,7 @@ ROUGH = {
     "exponential, 1% inside its edge": ("known", DEVELOPMENT_LINE["exponential"], 0.01),
     "steps, 1% past a jump": ("known", FRESH_LINE["steps"], 0.21),
     "three bumps, at the middle one": ("known", DEVELOPMENT_LINE["three_bumps"], 0.5),
-    "claw, at its middle spike": ("known", FRESH_LINE["claw"], 0.5),
+    "claw, at its middle spike": ("known", _LINE["claw"], 0.5),
     "masked exponential, 1% inside its edge": ("multiplicative", HALF_LINE["exponential"], 0.01),
     "masked Pareto, 1% inside its edge": ("multiplicative", FRESH_HALF_LINE["pareto"], 0.01),
 }

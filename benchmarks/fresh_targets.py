@@ -1,6 +1,6 @@
 """Densities for testing only. Choose no design or constant on them, or they stop being a test.
 
-The claw and the comb on the line are numbers 10 and 14 of Marron and Wand (1992), rescaled.
+The first two on the line are numbers 3 and 9 of Marron and Wand (1992), rescaled.
 """
 
 from __future__ import annotations
@@ -22,23 +22,25 @@ _U_SHAPE = [
 ]
 
 FRESH_LINE = {
-    "claw": standard((0.5, normal(0, 1)), *((0.1, normal(k / 2 - 1, 0.1)) for k in range(5))),
-    "comb": standard(
-        *((2 ** (5 - k) / 63, normal((65 - 96 / 2**k) / 21, 32 / 63 / 2**k)) for k in range(6))
+    "strongly_skewed": standard(
+        *((1 / 8, normal(3 * ((2 / 3) ** k - 1), (2 / 3) ** k)) for k in range(8))
+    ),
+    "trimodal": standard(
+        (0.45, normal(-1.2, 0.6)), (0.45, normal(1.2, 0.6)), (0.1, normal(0, 0.25))
     ),
     "u_shape": standard(*_U_SHAPE),
     "steps": standard(*_STEPS),
     "sawtooth": standard(*((0.25, stats.triang(0.85, loc=k)) for k in range(4))),
     "hyperbolic_secant": standard((1, stats.hypsecant())),
     "moyal": standard((1, stats.moyal())),
-    "johnson": standard((1, stats.johnsonsu(1, 1.5))),
+    "crystal_ball": standard((1, stats.crystalball(1, 8))),
     "double_weibull": standard((1, stats.dweibull(2))),
     "four_logistics": standard(*((0.25, stats.logistic(loc=8 * k)) for k in range(4))),
 }
 FRESH_HALF_LINE = {
     "u_shape": Target(*_U_SHAPE),
     "steps": Target(*_STEPS),
-    "comb": Target(*((0.25, stats.fisk(10, scale=0.6 * 2**k)) for k in range(4))),
+    "inverse_weibull": Target((1, stats.invweibull(4, scale=1.5))),
     "burr": Target((1, stats.burr12(3, 2, scale=2.5))),
     "gompertz": Target((1, stats.gompertz(0.2, scale=1.2))),
     "log_laplace": Target((1, stats.loglaplace(4, scale=2))),

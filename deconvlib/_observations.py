@@ -181,7 +181,8 @@ def _by_level(
     levels = loc, scale
     loc, scale = np.broadcast_to(loc, y.shape), np.broadcast_to(scale, y.shape)
     weigh = _weigher(weights, len(y), nan_policy)
-    per_log = (_LEVELS - 1) / max(math.log(greatest / least), 1.5)
+    # Classes for each factor e in the scale. Few data cannot tell close levels apart.
+    per_log = min((_LEVELS - 1) / max(math.log(greatest / least), 1.5), 0.4 * len(y) ** (1 / 3))
     squares, total = np.zeros(_LEVELS), 0.0
 
     def read(rows: slice) -> Batch:

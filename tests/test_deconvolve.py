@@ -47,7 +47,7 @@ def test_the_law_of_a_mean_of_replicate_errors(law, repeats):
 @pytest.mark.parametrize(
     ("outline", "size"),
     [
-        (outlines.bell, 3),
+        (outlines.bell, 4),
         (outlines.corner, 3),
         (outlines.one_end, 4),
         (outlines.two_ends, 4),
@@ -220,3 +220,11 @@ def test_few_blanks_widen_the_band_by_the_standard_error_of_their_mean():
     y, blanks = rng.normal(size=20_000) + rng.normal(0, 0.6, 20_000), rng.normal(0, 0.6, 20)
     width = np.ptp(dl.deconvolve(y, dl.NoiseSample(blanks)).band(0.5, of="ppf"))
     assert width == pytest.approx(2 * 1.96 * stats.sem(blanks), rel=0.12)
+
+
+def test_narrow_claws_on_a_bell_are_found_under_slight_noise():
+    rng = np.random.default_rng(0)
+    claws = rng.integers(5, size=4000) / 2 - 1 + rng.normal(0, 0.1, 4000)
+    y = np.r_[claws, rng.normal(size=4000)] + rng.normal(0, 0.08, 8000)
+    estimate = dl.deconvolve(y, stats.norm(scale=0.08))
+    assert estimate.pdf([-0.5, 0, 0.5]).min() > 1.7 * estimate.pdf([-0.25, 0.25]).max()

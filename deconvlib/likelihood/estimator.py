@@ -34,7 +34,7 @@ def deconvolve(
     r"""Estimate the distribution of X from noisy observations. The recommended estimator.
 
     The data are counted in bins, whose probabilities are
-    :math:`p_b = \int P(Y \in b \mid X = x)\, f(x)\, dx` under any noise model. Some twenty
+    :math:`p_b = \int P(Y \in b \mid X = x)\, f(x)\, dx` under any noise model. Some 25
     candidates for :math:`\log f`, each a simple outline plus a penalised sum of cosines, are
     fitted to the counts by likelihood and averaged according to their evidence. There is nothing
     to tune, and the same data always give the same result.
@@ -87,7 +87,7 @@ def deconvolve(
     levels = observed.levels and (observed.levels[0].copy(), observed.levels[1].copy())
     denoiser = Denoiser(channels, (low, high), levels)
     posterior = _posterior(observed, denoiser)
-    if posterior.leader.roughness >= 40:  # the roughest do best: look twice as closely
+    if posterior.leader.roughness >= 40 or posterior.misfit > 3:  # look twice as closely
         posterior = _posterior(observed, denoiser, detail=2)
 
     shares, leader = posterior.fit.weights, posterior.leader

@@ -65,7 +65,7 @@ def spaced(
 
 def aligned(edges: Array, sample: Sample, positive: bool) -> Array:
     """Move edges midway between the values to which data are rounded, so that none is split."""
-    step, anchor = sample.grain
-    if len(sample.values) > 1 and step > 0 and sample.shares.max() * sample.size > 1.5:
+    if len(sample.values) > 1 and sample.shares.max() * sample.size > 1.5:
+        step, anchor = sample.grain
         edges = anchor + step * (np.unique(np.floor((edges - anchor) / step + 0.0137)) + 0.5)
     return edges[edges > 0] if positive else edges

@@ -17,16 +17,25 @@ from .._checks import Array
 from .layout import Layout
 
 Shape = tuple[Array, list[Array]]
+Prior = list[tuple[float, float]]
 Outline = Callable[[Array, Array, Array], Shape]
 
 
 def bell(z: Array, blur: Array, parameters: Array) -> Shape:
-    """One smooth peak whose tails fall as a power."""
+    """One smooth peak whose tails fall as a power, and which may lean."""
     place, scale, tail = parameters[0], np.exp(parameters[1]), np.exp(parameters[2])
     d = (z - place) / scale
-    ratio = d * d / tail
-    value, pull = -(tail + 1) / 2 * np.log1p(ratio), (tail + 1) / tail * d / (1 + ratio)
-    return value, [pull / scale, pull * d, value * tail / (tail + 1) + pull * d / 2]
+    t, slope, leaning = _leant(d, parameters[3])
+    ratio = t * t / tail
+    value, pull = -(tail + 1) / 2 * np.log1p(ratio), (tail + 1) / tail * t / (1 + ratio)
+    widening = value * tail / (tail + 1) + pull * t / 2
+    return value, [pull * slope / scale, pull * slope * d, widening, pull * leaning]
+
+
+def _leant(d: Array, parameter: Array) -> tuple[Array, Array, Array]:
+    """``d``, stretched on one side; its derivative in ``d``, and minus that in the parameter."""
+    root, lean = np.sqrt(1 + d * d), np.tanh(parameter)
+    return d - lean * (root - 1), 1 - lean * d / root, (1 - lean * lean) * (root - 1)
 
 
 def corner(z: Array, blur: Array, parameters: Array) -> Shape:
@@ -73,9 +82,8 @@ def bumps(z: Array, blur: Array, parameters: Array) -> Shape:
     squares = np.exp(2 * (parameters[3:6] + parameters[8]))
     variances = squares + blur * blur
     widths = np.sqrt(variances)
-    d, lean = (z - parameters[:3]) / widths, np.tanh(parameters[9])
-    root = np.sqrt(1 + d * d)
-    t = d - lean * (root - 1)  # normal in t, so one side of a bump is longer than the other
+    d = (z - parameters[:3]) / widths
+    t, slope, leaning = _leant(d, parameters[9])
     logs = -t * t / 2 - np.log(widths)
     logs[1:] += parameters[6:8]
     top = logs.max(axis=0)
@@ -83,9 +91,9 @@ def bumps(z: Array, blur: Array, parameters: Array) -> Shape:
     total = shares.sum(axis=0)
     shares /= total
     t *= shares
-    pull = t * (1 - lean * d / root)
+    pull = t * slope
     widening = (pull * d - shares) * (squares / variances)
-    common = [widening.sum(axis=0), (1 - lean * lean) * (t * (root - 1)).sum(axis=0)]
+    common = [widening.sum(axis=0), (t * leaning).sum(axis=0)]
     return top + np.log(total), [*(pull / widths), *widening, *shares[1:], *common]
 
 
@@ -100,7 +108,7 @@ class Candidate(NamedTuple):
     name: str
     outline: Outline
     z: Array
-    prior: list[tuple[float, float]]
+    prior: Prior
     roughness: float
     odds: float
     blur: float = 0.4
@@ -126,18 +134,22 @@ def candidates(layout: Layout, detail: int = 1) -> list[Candidate]:
         found.extend(Candidate(name, outline, z, prior, *pair, blur) for pair in odds.items())
 
     light, heavy = [(0, 1), (0, 0.7), (12, 0)], [(0, 1), (-0.15, 0.7), (1.7, 0.9)]
-    unused, width, weight = (0, 0), (0, 0.35), (0, 1)
-    two = [(-0.7, 0.8), (0.7, 0.8), unused, width, width, unused, weight, (-60, 0), (-0.7, 0.5)]
-    two += [(0, 0.3)]
+    width, weight = (0, 0.35), (0, 1)
+    two = _pair([(-0.7, 0.8), (0.7, 0.8)], [width, width], weight, [(-0.7, 0.5), (0, 0.3)])
+    nested = _pair([(0, 0.6), (0, 1)], [(-0.4, 0.4), (0.5, 0.4)], (-0.5, 1.2), [])
+    far = _pair([(0, 0.5), (0, 3)], [(0, 0.4), (-0.1, 0.4)], (-2, 1), [(0, 0), (0, 0.3)])
     three = [(0, 0.8), (-1.1, 0.7), (1.1, 0.7), width, width, width, weight, weight, (-1, 0.5)]
 
     z, first, last = _axis(layout, lambda x: x - cells[0])
-    add("bell", bell, z, light, {0.3: 4, 2.5: 0.5, 8: 0.3, 25: 0.2, 80: 0.2})
+    add("bell", bell, z, light, {0.3: 4, 6: 0.6, 25: 0.2, 80: 0.2})
     if detail > 1:
         add("bell", bell, z, light, {250: 0.2, 800: 0.2, 2500: 0.2})
     add("heavy tails", bell, z, heavy, {0.3: 10})
+    add("leaning heavy tails", bell, z, [*heavy, (0, 0.35)], {0.3: 8})
     add("corner", corner, z, [(0, 1), (0, 0.7), (0, 0.4)], {0.3: 3})
     add("two bumps", bumps, z, two, {0.3: 4, 8: 0.5})
+    add("narrow in wide", bumps, z, nested, {0.3: 2.5})
+    add("small far bump", bumps, z, far, {0.3: 4})
     add("three bumps", bumps, z, three, {0.3: 0.8})
     powers = [(first - 0.4, 0.7), (last + 0.4, 0.7), (0.8, 0.6), (0.8, 0.6)]
     add("two ends", two_ends, z, powers, {0.3: 5, 4: 0.4})
@@ -165,6 +177,11 @@ def candidates(layout: Layout, detail: int = 1) -> list[Candidate]:
     z = _axis(layout, lambda x: np.arcsinh((x - layout.spike[0]) / layout.spike[1]))[0]
     add("spike", bell, z, heavy, {8: 0.05, 40: 0.05})
     return sorted(found, key=lambda candidate: candidate.outline.__name__)
+
+
+def _pair(places: Prior, widths: Prior, weight: tuple[float, float], common: Prior) -> Prior:
+    """A prior for `bumps` that leaves the third one out."""
+    return [*places, (0, 0), *widths, (0, 0), weight, (-60, 0), *common]
 
 
 def _axis(layout: Layout, transform: Callable[[Array], Array]) -> tuple[Array, float, float]:

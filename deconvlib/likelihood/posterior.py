@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import interpolate
+from scipy import interpolate, special
 
 from .._checks import Array
 from .._piecewise import PiecewiseLinear, far_tails, interpolator, levels_between, pointwise
@@ -46,6 +46,13 @@ class Posterior:
     def masses(self) -> Array:
         """The weighted mean of the candidates' cell masses."""
         return self.fit.weights @ self.fit.masses
+
+    @property
+    def misfit(self) -> float:
+        """By how many standard deviations the deviance exceeds the number of bins."""
+        counts = self.model.counts
+        deviance = 2 * special.kl_div(counts, self.masses @ self.model.matrix).sum()
+        return float((deviance - len(counts)) / np.sqrt(2 * len(counts)))
 
     @cached_property
     def _tails(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
