@@ -68,7 +68,7 @@ def trial(
         held.append((low <= truth) & (truth <= high))
         widths.append((high - low) / units[of])
         low, high = estimate.band(points, of=of, simultaneous=True)  # type: ignore[arg-type]
-        whole.append(np.all((low <= truth) & (truth <= high)))
+        whole.append(float(np.all((low <= truth) & (truth <= high))))
     at = round(100 * spot) - 1
     covers, sizes = (np.array(part)[:, _POINTS].mean(axis=1) for part in (held, widths))
     return [*covers, *whole[:2], *sizes, held[0][at], widths[0][at]]

@@ -10,7 +10,7 @@ from scipy import special
 
 from .._checks import Array
 from .._observations import Observations
-from .._sample import Sample
+from .._sample import EXACT, Sample
 from .channel import Channel, Channels, coarsen
 from .grid import aligned, densest, spaced, window
 
@@ -118,7 +118,13 @@ def _split_zeros(data: Sample) -> tuple[Sample, float]:
 
 
 def _below(sample: Sample, edges: Array) -> Array:
-    return np.r_[0, np.cumsum(sample.shares)][np.searchsorted(sample.values, edges, "right")]
+    """The share up to each edge. A point that stands for many close values is spread over them."""
+    values, totals = sample.values, np.r_[0, np.cumsum(sample.shares)]
+    if sample.size <= EXACT or len(values) == 1:
+        return totals[np.searchsorted(values, edges, "right")]
+    reach = np.minimum(np.diff(values) / 2, (abs(values[1:] - sample.centre) + sample.spread) / 200)
+    knots = np.r_[values[0], np.c_[values[:-1] + reach, values[1:] - reach].ravel(), values[-1]]
+    return np.interp(edges, knots, np.repeat(totals, 2)[1:-1])
 
 
 def noise_effects(layout: Layout, errors: Sample, model: str, masses: Array) -> tuple[Array, float]:

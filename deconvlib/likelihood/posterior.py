@@ -49,10 +49,10 @@ class Posterior:
 
     @property
     def misfit(self) -> float:
-        """By how many standard deviations the deviance exceeds the number of bins."""
+        """By how many standard deviations the deviance exceeds what chance and the cells explain."""
         counts = self.model.counts
         deviance = 2 * special.kl_div(counts, self.masses @ self.model.matrix).sum()
-        return float((deviance - len(counts)) / np.sqrt(2 * len(counts)))
+        return float((deviance - len(counts) - 1e-4 * counts.sum()) / np.sqrt(2 * len(counts)))
 
     @cached_property
     def _tails(self) -> tuple[tuple[Array, Array], tuple[Array, Array]]:

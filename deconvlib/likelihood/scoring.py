@@ -53,17 +53,20 @@ class Model:
         widths = np.abs(np.diff(edges))
         self.z, self.log_widths = (edges[:, 1:] + edges[:, :-1]) / 2, np.log(widths)
         self.blur = widths * [[each.blur] for each in candidates]
-        cosines = {id(each.z): each.z for each in candidates}
-        cosines = {key: _cosines(z, self.terms) for key, z in cosines.items()}
-        self.cosines = np.array([each.roughness * cosines[id(each.z)] for each in candidates])
+        axes = {id(each.z): each.z for each in candidates}
+        self.cosines = np.array([_cosines(z, self.terms) for z in axes.values()])
+        self.axis = np.array([[*axes].index(id(each.z)) for each in candidates])
+        roughness = np.array([[each.roughness] * self.terms for each in candidates])
+        self.sd = np.hstack([self.sd, roughness])
 
     def _masses(self, rows: Rows, theta: Array, slopes: Array | None = None) -> Array:
         """Cell masses, of one candidate at many ``theta`` or of many at one each."""
-        parameters = (
-            (self.mean[rows] + self.sd[rows] * theta[:, :_OWN]).clip(-1e6, 1e6).T[..., None]
-        )
-        z, blur, coefficients = self.z[rows], self.blur[rows], theta[:, _OWN : _OWN + self.terms]
-        logs = (coefficients[:, None] @ self.cosines[rows])[:, 0] + self.log_widths[rows]
+        scaled = self.sd[rows] * theta[:, : _OWN + self.terms]
+        parameters = (self.mean[rows] + scaled[:, :_OWN]).clip(-1e6, 1e6).T[..., None]
+        z, blur = self.z[rows], self.blur[rows]
+        logs = (scaled[:, None, _OWN:] @ self.cosines[self.axis[rows]])[:, 0] + self.log_widths[
+            rows
+        ]
         first = 0
         for outline, run in groupby(self.candidates[row].outline for row in rows):
             part = slice(first, first := first + len(list(run))) if len(rows) > 1 else slice(None)
@@ -89,14 +92,14 @@ class Model:
         """The log posterior, its gradient and curvature, and the cell masses."""
         slopes = np.zeros((len(rows), _OWN + self.terms, self.z.shape[1]))
         value, masses, plain, expected = self.evaluate(rows, theta, slopes)
-        slopes[:, _OWN:] = self.cosines[rows]
+        slopes[:, _OWN:] = self.cosines[self.axis[rows]]
         slopes *= masses[:, None]
         jacobian = (slopes.reshape(-1, len(self.matrix)) @ self.matrix).reshape(
             *slopes.shape[:2], -1
         )
         jacobian /= plain[:, None]
         jacobian -= slopes.sum(axis=2, keepdims=True)
-        jacobian[:, :_OWN] *= self.sd[rows, :, None]
+        jacobian *= self.sd[rows, :, None]
         if len(self.effects):
             effects = np.broadcast_to(self.effects, (len(rows), *self.effects.shape))
             jacobian = np.concatenate([jacobian, effects], axis=1)
