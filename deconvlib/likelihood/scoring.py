@@ -126,7 +126,7 @@ class Model:
                 damped = curvature[rows] + damping[rows, None, None] * np.eye(theta.shape[1])
                 step = np.linalg.solve(damped, gradient[rows, :, None])[..., 0]
                 gain = (step * gradient[rows]).sum(axis=1)
-                going = gain > 0.15
+                going = gain > 0.05
                 if turn >= 3:
                     if turn % 4 == 3:
                         offsets = log_weights() - TEMPER * value
