@@ -49,7 +49,7 @@ class Posterior:
 
     @property
     def misfit(self) -> float:
-        """By how many standard deviations the deviance exceeds what chance and the cells explain."""
+        """The deviance beyond what chance and the cells explain, in standard deviations."""
         counts = self.model.counts
         deviance = 2 * special.kl_div(counts, self.masses @ self.model.matrix).sum()
         return float((deviance - len(counts) - 1e-4 * counts.sum()) / np.sqrt(2 * len(counts)))
