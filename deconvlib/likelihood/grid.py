@@ -19,7 +19,8 @@ def window(guess: Sample, positive: bool) -> tuple[float, float]:
         outer, outermost = sign * (
             guess.quantile(0.5 + sign * (0.5 - np.r_[0.1, tail])) - guess.centre
         )
-        reach = max((6 if positive else 3) * outermost, 2 * guess.spread, 2 * guess.grain[0])
+        least = (2 + 50 / guess.size) * guess.spread  # a few values may be close by chance
+        reach = max((6 if positive else 3) * outermost, least, 2 * guess.grain[0])
         # A gulf in the outer tenth ends the window too, however many values lie past it.
         steps = np.maximum(
             distances[np.searchsorted(distances, outer, "right") - 1 :], guess.spread
