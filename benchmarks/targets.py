@@ -1,4 +1,4 @@
-"""The densities on which designs and constants are chosen. None is on the scoreboard."""
+"""The densities on which designs and constants are chosen. None makes a scoreboard case."""
 
 from __future__ import annotations
 
