@@ -18,12 +18,13 @@ from numpy.typing import NDArray
 from scipy import special, stats
 
 import deconvlib as dl
+from benchmarks.cases import ADDITIVE_SETTINGS, MULTIPLICATIVE_SETTINGS
+from benchmarks.report import table
 from benchmarks.targets import DEVELOPMENT_EXTREMES, DEVELOPMENT_HALF_LINE, DEVELOPMENT_LINE
 from deconvlib.likelihood.posterior import Posterior
 from deconvlib.simulation import Target, monte_carlo
 
 Array = NDArray[np.float64]
-SETTINGS = [(250, 0.1, 0.25), (1000, 0.25, 0.5), (4000, 0.5, 0.75)]  # n, noise variance, a
 FACTORS = (0, 0.25, 4)
 
 
@@ -67,19 +68,25 @@ def main() -> None:
     additive = [
         (target, n, [stats.norm(0, v**0.5), stats.laplace(0, (v / 2) ** 0.5)][(i + j) % 2])
         for i, target in enumerate((DEVELOPMENT_LINE | DEVELOPMENT_EXTREMES).values())
-        for j, (n, v, _) in enumerate(SETTINGS)
+        for j, (n, v) in enumerate(ADDITIVE_SETTINGS)
     ]
-    masked = [(target, n, a) for target in DEVELOPMENT_HALF_LINE.values() for n, _, a in SETTINGS]
+    masked = [
+        (target, n, a)
+        for target in DEVELOPMENT_HALF_LINE.values()
+        for n, a in MULTIPLICATIVE_SETTINGS
+    ]
     for title, cases in (("Additive", additive), ("Multiplicative", masked)):
         fitted = fit(cases[0], np.random.default_rng(0)).model.candidates
         kinds = list(dict.fromkeys(kind(c.name, c.roughness) for c in fitted))
         run = partial(monte_carlo, repeats=options.repeats, workers=options.workers, progress=False)
         risks = [run(partial(errors, c, kinds), rng=k).mean(axis=0) for k, c in enumerate(cases)]
         ratios = stats.gmean([risk / risk[0] for risk in risks])
-        print(f"\n{title} noise. With the bell and its cosines alone: {ratios[1]:.2f}\n")
-        print("| outline, roughness | left out | odds / 4 | odds x 4 |\n|---|---|---|---|")
-        for name, row in zip(kinds, ratios[2:].reshape(-1, len(FACTORS)), strict=True):
-            print(f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in row)} |")
+        rows = zip(kinds, ratios[2:].reshape(-1, len(FACTORS)), strict=True)
+        table(
+            f"{title} noise. With the bell and its cosines alone: {ratios[1]:.2f}",
+            ["outline, roughness", "left out", "odds / 4", "odds x 4"],
+            ([name, *(f"{ratio:.2f}" for ratio in row)] for name, row in rows),
+        )
 
 
 if __name__ == "__main__":

@@ -67,11 +67,12 @@ def trial(
         low, high = estimate.band(points, of=of)  # type: ignore[arg-type]
         held.append((low <= truth) & (truth <= high))
         widths.append((high - low) / units[of])
-        low, high = estimate.band(points, of=of, simultaneous=True)  # type: ignore[arg-type]
-        whole.append(float(np.all((low <= truth) & (truth <= high))))
+        if of != "ppf":  # that is the cdf's band again
+            low, high = estimate.band(points, of=of, simultaneous=True)  # type: ignore[arg-type]
+            whole.append(float(np.all((low <= truth) & (truth <= high))))
     at = round(100 * spot) - 1
     covers, sizes = (np.array(part)[:, _POINTS].mean(axis=1) for part in (held, widths))
-    return [*covers, *whole[:2], *sizes, held[0][at], widths[0][at]]
+    return [*covers, *whole, *sizes, held[0][at], widths[0][at]]
 
 
 def _share(results: Array) -> str:

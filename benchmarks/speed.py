@@ -41,6 +41,7 @@ from scipy import stats
 
 from deconvlib._checks import Array
 from deconvlib.sliders import Sliders
+from tools.paths import ROOT
 
 from .problems import ACCEPTS, Problem, contaminate
 from .report import machine, table
@@ -48,7 +49,6 @@ from .report import machine, table
 MODELS = ACCEPTS["deconvolve"]
 TAILS = ("light", "heavy")
 GRID = np.linspace(0, 6, 1024)
-BOOK = Path(__file__).parents[1] / "book"
 Options = argparse.Namespace
 
 
@@ -220,7 +220,7 @@ def figures(notebook: Path) -> list[Sliders]:
 
 def sliders(options: Options) -> None:
     rows = []
-    for notebook in sorted(BOOK.glob(f"*/{options.pages}.ipynb")):
+    for notebook in sorted(ROOT.glob(f"book/*/{options.pages}.ipynb")):
         for figure in figures(notebook):
             rng, times = np.random.default_rng(0), []
             # Each move is timed once, since a reader's first visit to a position finds no cache.

@@ -63,10 +63,8 @@ class Model:
         """Cell masses, of one candidate at many ``theta`` or of many at one each."""
         scaled = self.sd[rows] * theta[:, : _OWN + self.terms]
         parameters = (self.mean[rows] + scaled[:, :_OWN]).clip(-1e6, 1e6).T[..., None]
-        z, blur = self.z[rows], self.blur[rows]
-        logs = (scaled[:, None, _OWN:] @ self.cosines[self.axis[rows]])[:, 0] + self.log_widths[
-            rows
-        ]
+        z, blur, cosines = self.z[rows], self.blur[rows], self.cosines[self.axis[rows]]
+        logs = (scaled[:, None, _OWN:] @ cosines)[:, 0] + self.log_widths[rows]
         first = 0
         for outline, run in groupby(self.candidates[row].outline for row in rows):
             part = slice(first, first := first + len(list(run))) if len(rows) > 1 else slice(None)
