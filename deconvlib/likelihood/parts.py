@@ -129,14 +129,9 @@ class Deconvolved(Part):
 
 def fit_parts(observed: Observations, assumed: Assumptions) -> list[Part]:
     """The parts of the estimate from left to right: each cluster, with the strays beside it."""
-    borders = [-np.inf, *_far.gulfs(observed.groups, observed.guess), np.inf]
-    if len(borders) == 2:
-        return _fit_cluster(observed, assumed, LINE)
     parts = []
-    for low, high in zip(borders[:-1], borders[1:], strict=True):
-        places = [group.response.locate(group.sample.values) for group in observed.groups]
-        cluster = observed.reweighted([(low < x) & (x <= high) for x in places])
-        parts += _fit_cluster(cluster, assumed, (low, high))
+    for cluster, borders in observed.clusters():
+        parts += _fit_cluster(cluster, assumed, borders)
     return parts
 
 

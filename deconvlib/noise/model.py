@@ -6,11 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _far
 from .._checks import LINE, Array, Which, column, numbers
 from .._rows import FEWEST, Rows
 from .._sample import Batch, Sample, pilot
@@ -70,6 +72,16 @@ class Observations:
         pairs = zip(self.groups, factors, strict=True)
         groups = (g._replace(sample=g.sample.reweighted(f)) for g, f in pairs if f.any())
         return replace(self, groups=tuple(groups))
+
+    def clusters(self) -> list[tuple[Observations, tuple[float, float]]]:
+        """From left to right: the data between each two gulfs, and the borders of X there."""
+        if not (gulfs := _far.gulfs(self.groups, self.guess)):
+            return [(self, LINE)]
+        places = [group.response.locate(group.sample.values) for group in self.groups]
+        return [
+            (self.reweighted((low < x) & (x <= high) for x in places), (low, high))
+            for low, high in pairwise([-np.inf, *gulfs, np.inf])
+        ]
 
 
 def _mapped(sample: Sample, function: Callable[[Array], Array]) -> Sample:
