@@ -100,11 +100,7 @@ class Case:
 
 
 def shape_cases(which: str = "real") -> list[Case]:
-    """Every shape under every model that suits it. The settings and the noises take turns.
-
-    >>> len(shape_cases())
-    305
-    """
+    """Every shape under every model that suits it. The settings and the noises take turns."""
     found = []
     for j, model in enumerate(MODELS):
         for i, (name, shape) in enumerate(shapes(which).items()):
@@ -119,11 +115,7 @@ def shape_cases(which: str = "real") -> list[Case]:
 
 
 def textbook_cases() -> list[Case]:
-    """Every model and textbook density in every setting.
-
-    >>> len(textbook_cases()), textbook_cases()[0].name
-    (90, 'known-normal-normal-250')
-    """
+    """Every model and textbook density in every setting."""
     additive = itertools.product(TURNS.items(), enumerate(LINE), enumerate(ADDITIVE_SETTINGS))
     return [
         Case(model, shape, LINE[shape], noises[(i + j) % len(noises)], *setting)

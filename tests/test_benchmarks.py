@@ -1,8 +1,10 @@
 """The benchmarks run, their frozen samples do not drift, and their ratios are right."""
 
 import json
+import re
 import subprocess
 import sys
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
@@ -14,7 +16,7 @@ from benchmarks import calibrate_deconvolve, coverage, ratios, redraws, scoreboa
 from benchmarks.beyond import __main__ as beyond
 from benchmarks.beyond import oracle, plane
 from benchmarks.cases import frozen_stream, shape_cases, textbook_cases
-from benchmarks.problems import ACCEPTS, contaminate
+from benchmarks.problems import ACCEPTS, Problem, contaminate
 from benchmarks.shapes import KNEE, Shape, shapes
 from deconvlib.distribution import Distribution
 from deconvlib.likelihood import prior
@@ -109,39 +111,64 @@ def test_the_standard_error_of_a_ratio_matches_its_scatter():
     assert errors.mean() == pytest.approx(np.log(values).std(), rel=0.07)
 
 
-def test_the_scoreboard_pairs_each_fit_with_its_own_sample():
-    chosen = [textbook_cases()[0], textbook_cases()[-3]]
-    errors = scoreboard.our_errors(["kernel_density", "laguerre_density"], chosen, 3)
-    for case, (estimator, found) in zip(chosen, errors.items(), strict=True):
-        direct = [case.target.ise(case.draw(k).fit(estimator).pdf, case.grid) for k in range(3)]
-        assert {name: row.tolist() for name, row in found.items()} == {case.name: direct}
+def test_the_scoreboard_pairs_each_fit_with_its_own_sample(monkeypatch):
+    """A density that is too high by the sample's first value errs by its square, everywhere."""
+    case = textbook_cases()[0]
+
+    def fit(problem, estimator):
+        return SimpleNamespace(pdf=lambda x: stats.norm.pdf(x) + problem.y[0])
+
+    monkeypatch.setattr(Problem, "fit", fit)
+    errors = scoreboard.our_errors(["kernel_density", "laguerre_density"], [case], 3)
+    firsts = np.array([case.draw(repeat).y[0] for repeat in range(3)])
+    length = 2 * (stats.norm.ppf(0.999) + 1)
+    assert errors["kernel_density"] == {
+        "known-normal-normal-250": pytest.approx(length * firsts**2)
+    }
+    assert errors["laguerre_density"] == {}, "it takes no additive noise"
 
 
-def test_the_scoreboard_prints_the_ratio_to_the_best_package(capsys):
-    scoreboard.main(
-        ["deconvolve", "--models", "known", "--every", "20", "--repeats", "1", "--cases"]
-    )
-    header, _, summary, *others = rows(capsys.readouterr().out)
+def test_the_scoreboard_prints_the_ratio_to_the_best_package(monkeypatch, capsys):
     stored = pd.read_csv(ROOT / "benchmarks/peers-real.csv", index_col=["peer", "case"])["0"]
-    ours = {c.name: c.target.ise(c.draw(0).fit().pdf, c.grid) for c in shape_cases()[:80:20]}
+    names = [case.name for case in shape_cases()[:80:20]]
+    halved = {name: np.array([stored["deamer", name] / 2]) for name in names}
+    monkeypatch.setattr(scoreboard, "our_errors", lambda *given: {"deconvolve": halved})
+    scoreboard.main(["deconvolve", "--repeats", "1", "--cases"])
+    header, _, summary, *others = rows(capsys.readouterr().out)
     printed = dict(zip(header, summary, strict=True))
-    for peer in ("deamer", "0.1.0"):
-        expected = stats.gmean([error / stored[peer, name] for name, error in ours.items()])
-        assert printed[peer] == f"{expected:.2f}"
-    packages = [printed[peer] for peer in ("deamer", "naive", "spedecon")]
-    assert printed["best package"].split()[0] == max(packages, key=float)
-    assert [row[0] for row in others if row[0].startswith("known-")] == [*ours]
+    expected = {
+        peer: stats.gmean(stored["deamer"][names] / stored[peer][names]) / 2
+        for peer in ("deamer", "naive", "spedecon")
+    }
+    assert printed["deamer"] == "0.50"
+    assert {peer: float(printed[peer]) for peer in expected} == pytest.approx(expected, abs=0.005)
+    assert float(printed["best package"]) == pytest.approx(max(expected.values()), abs=0.005)
+    assert [row[0] for row in others if row[0].startswith("known-")] == names
+
+
+def first_case(problem):
+    """A further problem's first case, and the peers' losses on its first sample."""
+    case = next(iter(beyond.PROBLEMS[problem].CASES))
+    stored = pd.read_csv(ROOT / "benchmarks/peers-more.csv", index_col="case").loc[case]
+    return case, stored.set_index(["loss", "peer"])["0"]
 
 
 @pytest.mark.parametrize("problem", beyond.PROBLEMS)
-def test_each_further_problem_prints_its_ratio_to_every_peer(problem, capsys):
-    beyond.main([problem, "--every", "99", "--repeats", "1"])
+def test_our_loss_on_a_further_problem_is_on_the_scale_of_the_peers(problem):
+    case, theirs = first_case(problem)
+    ours = beyond.losses(problem, 1, case)
+    for loss, peers in theirs.groupby("loss"):
+        assert peers.min() / 10 < ours[loss][0] < peers.max()
+
+
+def test_a_further_problem_prints_its_ratio_to_every_peer(monkeypatch, capsys):
+    ours = {"regret": np.array([2.0]), "w1": np.array([3.0])}
+    monkeypatch.setattr(beyond, "losses", lambda *given: ours)
+    beyond.main(["counts", "--every", "99", "--repeats", "1"])
     header, _, *printed = rows(capsys.readouterr().out)
-    case = next(iter(beyond.PROBLEMS[problem].CASES))
-    stored = pd.read_csv(ROOT / "benchmarks/peers-more.csv", index_col="case").loc[case]
-    ours, cells = beyond.losses(problem, 1, case), {row[0].strip("`"): row for row in printed}
-    for peer, loss, theirs in stored[["peer", "loss", "0"]].to_numpy():
-        assert cells[peer][header.index(loss)] == f"{ours[loss][0] / theirs:.2f}"
+    cells = {row[0].strip("`"): dict(zip(header, row, strict=True)) for row in printed}
+    for (loss, peer), theirs in first_case("counts")[1].items():
+        assert cells[peer][loss] == f"{ours[loss][0] / theirs:.2f}"
 
 
 def test_regret_is_measured_from_the_true_posterior_mean():
@@ -185,10 +212,29 @@ def test_coverage_counts_what_a_band_holds(monkeypatch):
     assert pdf[1] == pytest.approx(0.2 / law.pdf(law.ppf(np.linspace(0.05, 0.95, 19))).max())
 
 
-@pytest.mark.parametrize(("part", "lines"), [("bands", 16), ("summaries", 11)])
-def test_coverage_prints_a_row_for_each_setting(part, lines, capsys):
-    coverage.main([part, "--shapes", "development", "--most", "1"])
-    assert len(rows(capsys.readouterr().out)) == lines
+def test_coverage_prints_the_means_over_the_shapes(monkeypatch, capsys):
+    """Of two shapes, the second is covered less often, by wider bands."""
+    first = [[1.0, 0.1, 1, 0.2], [0.9, 0.5, 1, 0.7]]
+    second = [[0.8, 0.3, 0, 0.4], [0.5, 0.7, 1, 0.9]]
+    monkeypatch.setattr(coverage, "run_all", lambda *given: [first, second])
+    coverage.main(["bands"])
+    _, pointwise, simultaneous = capsys.readouterr().out.split("95% bands")
+    expected = ["90.0%", "80%", "0.200", "70.0%", "50%", "0.600"]
+    assert rows(pointwise)[2] == ["known, normal", "1,000", "2", *expected]
+    assert rows(simultaneous)[2][3:] == ["50%", "0.300", "100%", "0.800"]
+
+
+def test_coverage_tells_an_interval_that_is_too_low_from_one_that_is_too_high(monkeypatch, capsys):
+    law = shape_cases()[0].target.law
+
+    def interval(self, function):  # its Gini index is missing
+        return [law.mean() - 3, law.std() + 1, np.nan], [law.mean() - 1, law.std() + 2, np.nan]
+
+    monkeypatch.setattr("deconvlib.Estimate.credible_interval", interval)
+    coverage.main(["summaries", "--most", "1"])
+    mean, sd = (row[2:] for row in rows(capsys.readouterr().out)[2:4])
+    assert mean == ["mean", "1", "0%", "1, 0", "2.000"]
+    assert sd == ["standard deviation", "1", "0%", "0, 1", "1.000"]
 
 
 def test_a_changed_constant_reaches_the_families_built_from_it():
@@ -246,8 +292,10 @@ def test_speed_times_every_estimator_with_every_model_that_it_accepts(capsys):
 def test_the_other_parts_of_speed_run(capsys):
     options = "--models poisson --targets real --sizes 300 --points 300 --samples 1"
     speed.main(f"bands evaluation posterior others {options}".split())
-    names = [row[0].strip("`") for row in rows(capsys.readouterr().out)]
-    assert names.count("poisson") == 2 and {*ACCEPTS, "regress", "deconvolve_joint"} <= {*names}
+    printed = rows(capsys.readouterr().out)
+    names = {row[0].strip("`") for row in printed}
+    assert {*ACCEPTS, "poisson", "regress", "deconvolve_joint"} <= names
+    assert [cell for row in printed for cell in row if re.search(r"\b(nan|inf)\b", cell)] == []
 
 
 def test_redraws_runs_a_notebook_only_as_far_as_its_sliders(tmp_path):

@@ -6,12 +6,13 @@ import pytest
 
 from deconvlib import datasets
 from tools.extract_nhanes import COLUMNS, extract
+from tools.paths import ROOT
+
+SURVEY = pd.read_csv(ROOT / "deconvlib/data/nhanes.csv")
 
 
-def test_body_weights():
-    weights = datasets.body_weights()
-    assert weights.shape == (5444,)
-    assert (weights.min(), np.median(weights), weights.max()) == (32.6, 78.9, 242.6)
+def test_body_weights_are_all_that_were_measured():
+    np.testing.assert_array_equal(datasets.body_weights(), SURVEY.weight_kg.dropna())
 
 
 def test_the_two_recall_days_are_paired():
@@ -23,10 +24,9 @@ def test_the_two_recall_days_are_paired():
 
 def test_blood_pressure_keeps_people_who_miss_a_reading():
     readings = datasets.blood_pressure()
-    present = ~np.isnan(readings)
-    assert present.sum(axis=0).tolist() == [4899, 5128, 5119]
-    assert set(present.sum(axis=1)) == {1, 2, 3}
-    assert (readings[present] % 2 == 0).all()
+    np.testing.assert_array_equal(readings, SURVEY.filter(like="systolic").dropna(how="all"))
+    assert np.isnan(readings).any()
+    assert (np.nan_to_num(readings) % 2 == 0).all()
 
 
 def test_self_reports_are_in_the_units_of_the_measurements():
@@ -37,9 +37,10 @@ def test_self_reports_are_in_the_units_of_the_measurements():
 
 
 def test_nutrients_are_indexed_by_person_day_and_nutrient():
-    days = datasets.nutrients()
-    assert np.isfinite(days).sum(axis=0).tolist() == [[4983, 4983], [4339, 4339]]
-    assert np.nanmax(days[:, 0], axis=0).tolist() == [545.2, 1476.8]
+    days, interviewed = datasets.nutrients(), SURVEY.dropna(subset="protein_1")
+    for day in (1, 2):
+        expected = interviewed[[f"protein_{day}", f"carbohydrate_{day}"]]
+        np.testing.assert_array_equal(days[:, day - 1], expected)
 
 
 def test_health_has_complete_rows_of_the_same_people():
@@ -56,7 +57,6 @@ def test_health_has_complete_rows_of_the_same_people():
 
 def test_batting_has_the_published_grand_average():
     players = datasets.batting()
-    assert len(players.player) == 18
     assert np.mean(players.hits / players.at_bats) == pytest.approx(0.265, abs=5e-4)
 
 

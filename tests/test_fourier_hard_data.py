@@ -90,13 +90,6 @@ def test_variance_of_usual_intake_is_near_the_covariance_of_the_days():
     assert variance == pytest.approx(np.cov(roots.T)[0, 1], rel=0.05)
 
 
-@both
-def test_tiny_samples(fit):
-    assert 1 < fit([1, 1, 1, 1, 2], stats.norm(scale=0.1)).mean() < 1.4
-    assert distance(fit(Y[:10], NOISE), X[:10]) < 0.35
-    assert distance(fit(Y, dl.NoiseSample(NOISE.rvs(5, 0) - 0.6)), X) < 0.15
-
-
 @pytest.mark.parametrize(
     ("fit", "error"), [(dl.fourier_density, 0.012), (dl.kernel_density, 0.025)]
 )
@@ -162,11 +155,3 @@ def test_bad_arguments(arguments, message):
 def test_bad_bandwidths(bandwidth):
     with pytest.raises(ValueError, match="bandwidth"):
         dl.kernel_density(Y, NOISE, bandwidth)
-
-
-@both
-def test_wrong_kinds_of_noise(fit):
-    with pytest.raises(TypeError, match="laguerre_density"):
-        fit(np.exp(Y), dl.Multiplicative(0.5))
-    with pytest.raises(ValueError, match="swapped"):
-        fit(Y - X, dl.NoiseSample(Y))

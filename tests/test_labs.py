@@ -260,11 +260,11 @@ def test_the_times_add_to_ninety_minutes(lab):
 
 
 @pytest.mark.parametrize("lab", WORKED)
-def test_every_task_has_a_hint_and_every_question_an_answer(lab):
-    text = "\n".join(sources(lab, "markdown"))
-    tasks = len(sources(lab, "code", "check"))
-    assert text.count("{admonition} Hint") == text.count("## Task") == tasks
-    assert text.count("{admonition} Answer") == text.count("**Question") > 0
+@pytest.mark.parametrize(("start", "box"), [("## Task", "Hint"), ("**Question", "Answer")])
+def test_every_task_has_a_hint_and_every_question_an_answer(lab, start, box):
+    _, *sections = "\n".join(sources(lab, "markdown")).split(start)
+    assert sections
+    assert [text[:40] for text in sections if f"{{admonition}} {box}" not in text] == []
 
 
 def test_the_labs_share_one_set_of_tools():

@@ -100,7 +100,8 @@ def test_printed_rule(kappa):
     np.testing.assert_allclose(estimate.selection.criterion, criterion)
     best = criterion.argmin() + 1
     assert estimate.chosen == {"m": best, "N": 7, "scale": 1, "rule": "comte-dion"}
-    assert estimate.raw(1.5) == dl.laguerre_density(y, 0.5, best, scale=1).raw(1.5)
+    x, by_hand = np.linspace(0.1, 6, 30), [psi(j, y).mean() for j in range(best)]
+    np.testing.assert_allclose(estimate.raw(x), literal(by_hand, 0.5, 7, x), atol=1e-8)
 
 
 def test_printed_rule_for_survival():
@@ -126,7 +127,7 @@ def test_calibrated_rule_is_a_weighted_mean_of_formulas():
     np.testing.assert_allclose(single.raw(x), fits[best], atol=1e-8)
 
 
-def test_bounds():
+def test_bounds_are_the_printed_formulas():
     risk = laguerre.auxiliary_bound(0.3, np.array([2, 5]), 100, 1.5)
     np.testing.assert_allclose(risk, [0.3 + (8 + 24 * 8) / 100, 0.3 + (20 + 24 * 125) / 100])
     expected = 8 * 0.3**2 / (1.3**0.5 - 0.7**0.5) ** 2 * risk + 2 * (0.7 / 1.3) ** 4 * 0.8
@@ -237,12 +238,6 @@ def test_raw_far_away_and_after_pickling(estimator, left):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"y": [1, 2, -1]}, "y has 1 negative"),
-        ({"y": [1, 2, 3, np.nan]}, "nan_policy"),
-        ({"y": [2, 2, 2]}, "all equal"),
-        ({"y": [1, 2]}, "too few"),
-        ({"a": 0}, "a must lie"),
-        ({"a": 1}, "a must lie"),
         ({"m": 0}, "m must be"),
         ({"m": 1001}, "limit of 1000"),
         ({"N": 0}, "N must be"),

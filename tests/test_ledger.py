@@ -6,8 +6,10 @@ import re
 from collections import Counter
 
 import nbformat
+import numpy as np
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
+from scipy import stats
 
 import deconvlib
 from tools import mutations
@@ -164,6 +166,9 @@ def test_the_api_page_covers_what_is_public_and_what_the_book_uses():
     assert [name for name in constants if f"{name.rpartition('.')[2]}`" not in PAGES["api"]] == []
 
 
-def test_the_printed_rules_run_as_shown():
+def test_the_printed_rules_as_shown_come_near_the_true_density():
     (code,) = re.findall(r"(?s)```python\n(.*?)```", PAGES["papers"])
-    exec(code, {})
+    names = {"found": []}
+    exec(re.sub(r"(?m)^dl\..*\.raw\(2\)$", r"found.append(\g<0>)", code), names)
+    assert names["found"]
+    np.testing.assert_allclose(names["found"], stats.gamma.pdf(2, 4, scale=0.5), rtol=0.25)

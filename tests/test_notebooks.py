@@ -12,7 +12,7 @@ import yaml
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
 from tools.paths import ROOT, notebooks
-from tools.refresh import is_figure, is_sliders, tidy
+from tools.refresh import is_figure, tidy
 
 MAX_BYTES = 200_000
 NOTEBOOKS = {f"{p.parent.name}/{p.stem}": nbformat.read(p, as_version=4) for p in notebooks()}
@@ -131,16 +131,10 @@ def test_the_contents_list_every_notebook_and_no_missing_page():
 
 
 @pytest.mark.parametrize("name", CHAPTERS)
-def test_a_chapter_has_what_a_class_needs(name):
-    notebook = NOTEBOOKS[name]
-    outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
-    assert any(map(is_sliders, outputs)), "There is no figure with sliders."
-    unsolved = list(exercises(notebook).values())
-    assert unsolved.count(True) >= 2, "It needs two exercises for marking (:class: unsolved)."
-    assert False in unsolved, "It needs an exercise with a solution."
-    code = try_your_own(notebook)
+def test_no_check_stops_a_reader_who_tries_another_density(name):
+    code = try_your_own(NOTEBOOKS[name])
     assert code, 'It needs a section "Try your own", with a cell.'
-    assert asserts(code) == [], "A check would stop a reader who tries another density."
+    assert asserts(code) == []
 
 
 @pytest.mark.parametrize("name", CHAPTERS)

@@ -268,7 +268,7 @@ def test_a_numerical_transform_is_not_divided_by_below_its_accuracy(rng):
 
 
 @pytest.mark.parametrize(
-    "noise", [dl.Multiplicative(0.5), dl.Poisson(), dl.Conditional(lambda x: N(x, 1 + 0 * x))]
+    "noise", [dl.Multiplicative(0.5), dl.Poisson(), dl.Binomial(99), dl.Conditional(N.freeze)]
 )
 @every
 def test_other_noise_models_are_sent_to_deconvolve(fit, rng, noise):

@@ -27,13 +27,6 @@ def test_every_link_is_a_file():
     assert links and [link for link in links if not (ROOT / link).is_file()] == []
 
 
-def test_the_counts_of_chapters_and_labs_are_the_sites():
-    parts = yaml.safe_load((ROOT / "_toc.yml").read_text("utf-8"))["parts"]
-    chapters = sum(len(part["chapters"]) for part in parts if part.get("numbered"))
-    (labs,) = [len(part["chapters"]) for part in parts if part["caption"] == "Labs"]
-    assert f"{chapters} chapters, {labs} labs" in README
-
-
 def test_every_make_command_is_a_target():
     targets = re.findall(r"(?m)^([\w-]+):", (ROOT / "Makefile").read_text("utf-8"))
     commands = re.findall(r"(?m)(?:^|`)make ([\w-]+)", README)

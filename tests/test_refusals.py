@@ -203,10 +203,3 @@ def test_bad_sizes(call, cause):
 def test_bad_tables_and_limits(options, cause):
     with pytest.raises(ValueError, match=cause):
         dl.deconvolve([1, 2, 3, 5], stats.norm(scale=0.1), **options)
-
-
-@each(lambda problem: problem.model == "known" and problem.estimator != "deconvolve")
-@pytest.mark.parametrize("noise", [dl.Poisson(), dl.Binomial(9), dl.Conditional(stats.norm.freeze)])
-def test_the_fourier_methods_point_to_deconvolve(problem, noise):
-    with pytest.raises(TypeError, match="deconvolve"):
-        getattr(dl, problem.estimator)(COUNTS, noise)

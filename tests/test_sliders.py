@@ -151,7 +151,9 @@ def test_text_stays_text():
     figure = sliders(draw, {"name": ["a", text]}, caption=text, alt=text, labels={"name": text})
     page = parse(figure.to_html())
     assert page.find("b") is None
-    assert page.get_text().count(text) == 8
+    for place in ("title", "legend", "xlabel", "ylabel", "readout", "caption"):
+        assert page.select_one(f".dl-{place}").text == text, place
+    assert [span.text for span in page.select(".dl-controls span")] == [text, text]
     assert page.select_one("[role=img]")["aria-label"] == text
 
 

@@ -52,7 +52,9 @@ def test_a_notebook_has_the_numbers_and_figures_of_its_page(folder, page_name):
         assert re.search(rf"(\*\*|<b>){re.escape(number.get_text().strip())}\b", words)
     drawn = [o for c in notebook.cells for o in c.get("outputs", []) if "image/png" in str(o)]
     assert len(drawn) + words.count("](attachment:") == len(html.select("article img"))
-    assert words.count("<summary><b>Solution") == len(html.select("article .solution"))
+    titles = [title.get_text() for title in html.select("article .solution > .admonition-title")]
+    solved = [re.search(r"\d+\.\d+|\d+", title)[0] for title in titles]
+    assert re.findall(r"<summary><b>Solution\D*(\d+\.\d+|\d+)", words) == solved
 
 
 @pytest.mark.parametrize("lab", LABS)
