@@ -23,7 +23,8 @@ from deconvlib import fourier
 from deconvlib._checks import Array
 from deconvlib.fourier.estimator import observe_additive
 from deconvlib.fourier.repair import nearest_masses
-from deconvlib.fourier.spectrum import LADDER, Spectrum
+from deconvlib.fourier.search import LADDER
+from deconvlib.fourier.spectrum import Spectrum
 from deconvlib.simulation import monte_carlo
 
 from .targets import DEVELOPMENT_LINE

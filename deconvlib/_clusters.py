@@ -10,20 +10,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 from scipy.interpolate import PchipInterpolator
 
-from . import _far
 from ._checks import LINE, Array
 from ._sample import Sample
 from ._ties import HEAP_RATIO
 from .distribution import Distribution
 from .noise.model import Group, Observations
+
+#: The knots and heights of a piecewise linear density. A repeated knot makes a jump.
+Piece = tuple[Array, Array]
 
 #: A tied value becomes points this share of the spread apart, but no more than so many of them.
 STEP, MOST_POINTS = 1 / 128, 64
@@ -61,100 +62,156 @@ class Cluster(NamedTuple):
 
 def clusters(observed: Observations) -> list[Cluster]:
     """The untied data between each two gulfs, from the largest cluster to the smallest."""
-    if not (gulfs := _far.gulfs(observed.groups, observed.guess)):
-        return [untie(observed)]
-    places = [group.response.locate(group.sample.values) for group in observed.groups]
-    found = [
-        untie(observed.reweighted([(low < x) & (x <= high) for x in places]))
-        for low, high in pairwise([-np.inf, *gulfs, np.inf])
-    ]
-    return sorted(found, key=lambda cluster: -cluster.size)
+    untied = [untie(cluster) for cluster, _ in observed.clusters()]
+    return sorted(untied, key=lambda cluster: -cluster.size)
+
+
+class _Intervals(NamedTuple):
+    """The intervals for which tied values stand, and the number of values in each."""
+
+    lower: Array
+    upper: Array
+    counts: Array
+
+    @classmethod
+    def of(cls, sample: Sample, least: float) -> _Intervals:
+        lower, upper = sample.ties.intervals(sample.values)
+        upper, starts = np.unique(upper, return_index=True)
+        return cls(lower[starts].clip(least), upper, np.add.reduceat(sample.counts, starts))
+
+    def find(self, values: ArrayLike) -> NDArray[np.intp]:
+        """The interval of each value."""
+        return np.searchsorted(self.upper[:-1], np.asarray(values))
+
+    def beside(self, i: int) -> float:
+        """The largest count among an interval's neighbours."""
+        before = self.counts[max(i - NEIGHBOURS, 0) : i]
+        after = self.counts[i + 1 : i + 1 + NEIGHBOURS]
+        return float(np.append(before, after).max())
+
+
+class _Points(NamedTuple):
+    """New ``places`` for tied values. Each takes its share of the interval that is its owner."""
+
+    owners: NDArray[np.intp]
+    places: Array
+    shares: Array
+
+
+class _Heaps(NamedTuple):
+    """What heaps become, and the share of each interval's values that is ``left`` without them."""
+
+    atoms: dict[float, float]
+    codes: tuple[float, float]
+    tails: list[_Points]
+    left: Array
 
 
 def untie(observed: Observations) -> Cluster:
-    """Spread rounded values over their intervals, and take heaps out.
-
-    A heap at either end of the data, with values right up to it, is a top code or a detection
-    limit. It is spread as a tail, since the edge that it would leave is fine structure too.
-    """
+    """Take heaps out, and spread rounded values over their intervals."""
     pooled = observed.pooled
     if len(pooled.values) == 1:
         return Cluster(replace(observed, groups=()), {pooled.centre: pooled.size})
     if not (pooled.ties.lattices or len(pooled.ties.heaps)):
         return Cluster(observed, {}, observed.guess.grain[0])
-    lower, upper = pooled.ties.intervals(pooled.values)
-    upper, starts = np.unique(upper, return_index=True)
-    lower = lower[starts].clip(observed.noise.support[0])
-    counts = np.add.reduceat(pooled.counts, starts)
-    kept = np.ones(len(counts))  # the share of each interval's values that stay where they are
-    atoms, codes, tails = {}, list(LINE), []
-    for place in pooled.ties.heaps.tolist():
-        i = np.searchsorted(upper[:-1], place)
-        beside = np.r_[counts[max(i - NEIGHBOURS, 0) : i], counts[i + 1 : i + 1 + NEIGHBOURS]].max()
-        if counts[i] < max(HEAP_SHARE * pooled.size, HEAP_RATIO * beside):
-            continue
-        top = bool(i > 0)
-        at_end = i in (0, len(counts) - 1) and place not in observed.noise.support
-        if at_end and (tail := _tail(pooled, (upper, lower)[top][i], counts[i], top)):
-            kept[i], codes[top] = 0, float(observed.groups[0].response.locate(place))
-            tails.append((np.full(len(tail[0]), i), *tail))
-        elif counts[i] > SPIKE * beside:
-            kept[i], atoms[place] = beside / counts[i], float(counts[i] - beside)
+    intervals = _Intervals.of(pooled, observed.noise.support[0])
+    heaps = _heaps(observed, intervals)
+    not_atoms = np.where(heaps.left > 0, heaps.left, 1)  # nothing is left of a code, but it counts
+    rest = pooled.reweighted(not_atoms[intervals.find(pooled.values)])
 
-    rest = pooled.reweighted(np.where(kept, kept, 1)[np.searchsorted(upper[:-1], pooled.values)])
-    owners, points, shares = _spread(lower, upper, counts * kept, STEP * rest.spread)
-    shares *= kept[owners]
-    kept[owners] = 0
-    owners, points, shares = map(np.concatenate, zip((owners, points, shares), *tails, strict=True))
-    points = np.abs(points) if observed.noise.positive else points
-
-    def untied(group: Group) -> Group:
-        own, intervals = group.sample, np.searchsorted(upper[:-1], group.sample.values)
-        moved = np.bincount(intervals, own.counts, len(counts))[owners] * shares
-        values, masses = np.r_[own.values, points], np.r_[own.counts * kept[intervals], moved]
-        return group._replace(
-            sample=Sample.of(values[masses > 0], masses[masses > 0], masses.sum())
-        )
-
-    if len(owners) or atoms:
-        observed = replace(observed, groups=tuple(map(untied, observed.groups)))
-    return Cluster(observed, atoms, rest.grain[0], (codes[0], codes[1]))
+    filling = _filling(intervals, heaps.left, STEP * rest.spread)
+    staying = heaps.left.copy()
+    staying[filling.owners] = 0
+    points = _Points(*map(np.concatenate, zip(filling, *heaps.tails, strict=True)))
+    if observed.noise.positive:
+        points = points._replace(places=np.abs(points.places))
+    if len(points.places) or heaps.atoms:
+        groups = (_moved(group, intervals, staying, points) for group in observed.groups)
+        observed = replace(observed, groups=tuple(groups))
+    return Cluster(observed, heaps.atoms, rest.grain[0], heaps.codes)
 
 
-def _spread(
-    lower: Array, upper: Array, counts: Array, step: float
-) -> tuple[NDArray[np.intp], Array, Array]:
-    """Points that fill the wide intervals of tied values: their intervals, places and shares.
+def _heaps(observed: Observations, intervals: _Intervals) -> _Heaps:
+    """Sort the heaps that matter into point masses and codes.
 
-    The shares follow the slope of the log density from one interval to the next.
+    A heap at either end of the data, with values right up to it, is a top code or a detection
+    limit. It is spread as a tail, since the edge that it would leave is fine structure too.
     """
-    widths = upper - lower
+    pooled = observed.pooled
+    atoms, tails = {}, []
+    low, high = LINE
+    left = np.ones(len(intervals.counts))
+    for place in pooled.ties.heaps.tolist():
+        i = int(intervals.find(place))
+        count, beside = intervals.counts[i], intervals.beside(i)
+        if count < max(HEAP_SHARE * pooled.size, HEAP_RATIO * beside):
+            continue
+        at_end = i in (0, len(left) - 1) and place not in observed.noise.support
+        if at_end and (tail := _tail(pooled, intervals, i)):
+            code = float(observed.groups[0].response.locate(place))
+            low, high = (low, code) if i > 0 else (code, high)
+            tails.append(tail)
+            left[i] = 0
+        elif count > SPIKE * beside:
+            atoms[place] = float(count - beside)
+            left[i] = beside / count
+    return _Heaps(atoms, (low, high), tails, left)
+
+
+def _filling(intervals: _Intervals, left: Array, step: float) -> _Points:
+    """Points about ``step`` apart, for the share that is ``left`` in each wide, tied interval.
+
+    Their shares follow the slope of the log density from one interval to the next.
+    """
+    counts = intervals.counts * left
+    widths = intervals.upper - intervals.lower
     numbers = np.minimum(np.ceil(widths / step), MOST_POINTS).astype(int)
     numbers[(numbers < 2) | (counts.round() < FEWEST_TIES)] = 0
     owners = np.repeat(np.arange(len(counts)), numbers)
-    ranks = np.arange(len(owners)) - (np.cumsum(numbers) - numbers)[owners]
-    points = lower[owners] + widths[owners] * (ranks + 0.5) / numbers[owners]
+    firsts = np.cumsum(numbers) - numbers
+    ranks = np.arange(len(owners)) - firsts[owners]
+    places = intervals.lower[owners] + widths[owners] * (ranks + 0.5) / numbers[owners]
+
+    heights = np.ones(len(places))
     seen = counts * widths > 0
-    middles, heights = (lower + widths / 2)[seen] / step, np.ones(len(points))
-    if len(owners) and len(middles) > 1:
-        logs = PchipInterpolator(middles, np.log(counts[seen] * step / widths[seen]))
-        heights = np.exp(logs((points / step).clip(middles[0], middles[-1])))
-    return owners, points, heights / np.bincount(owners, heights)[owners]
+    middles = (intervals.lower + widths / 2)[seen] / step
+    if len(places) and len(middles) > 1:
+        log_density = PchipInterpolator(middles, np.log(counts[seen] * step / widths[seen]))
+        heights = np.exp(log_density((places / step).clip(middles[0], middles[-1])))
+    return _Points(owners, places, left[owners] * heights / np.bincount(owners, heights)[owners])
 
 
-def _tail(sample: Sample, edge: float, count: float, top: bool) -> tuple[Array, Array] | None:
-    """Points and shares for so many values past ``edge``, if the others come right up to it."""
-    sign, score = (1 if top else -1), -special.ndtri(count / sample.size)
-    others = sample.reweighted(sign * (edge - sample.values) > 0)
+def _tail(sample: Sample, intervals: _Intervals, i: int) -> _Points | None:
+    """A tail for the values in the first or last interval, if the others come right up to it."""
+    top = i > 0
+    outward = 1 if top else -1
+    edge = intervals.lower[i] if top else intervals.upper[i]
+    score = -special.ndtri(intervals.counts[i] / sample.size)
+
+    # The distances from the edge to the last of the others, and to one and two steps further in.
+    others = sample.reweighted(outward * (edge - sample.values) > 0)
     levels = special.ndtr(score - SLOPE_SCORES * np.arange(3)) / special.ndtr(score)
-    gap, near, far = sign * (edge - others.quantile(levels if top else 1 - levels))
+    gap, near, far = outward * (edge - others.quantile(levels if top else 1 - levels))
     if gap > near / 2:
         return None
+
+    # The quantile plot's slope is taken to grow like exp(bend × score).
     with np.errstate(divide="ignore"):
         bend = np.clip(np.log(near / (far - near)) / SLOPE_SCORES, -MOST_BEND, MOST_BEND)
     slope = near / SLOPE_SCORES / special.exprel(-bend * SLOPE_SCORES)
-    points = edge + sign * slope * TAIL_SCORES * special.exprel(bend * TAIL_SCORES)
-    return points, special.softmax(-((score + TAIL_SCORES) ** 2) / 2)
+    places = edge + outward * slope * TAIL_SCORES * special.exprel(bend * TAIL_SCORES)
+    shares = special.softmax(-((score + TAIL_SCORES) ** 2) / 2)
+    return _Points(np.full(len(places), i), places, shares)
+
+
+def _moved(group: Group, intervals: _Intervals, staying: Array, points: _Points) -> Group:
+    """The group with only the ``staying`` share of each interval in place, and the new points."""
+    sample = group.sample
+    homes = intervals.find(sample.values)
+    totals = np.bincount(homes, sample.counts, len(staying))
+    values = np.append(sample.values, points.places)
+    counts = np.append(sample.counts * staying[homes], totals[points.owners] * points.shares)
+    return group._replace(sample=Sample.of(values[counts > 0], counts[counts > 0], counts.sum()))
 
 
 def join(parts: Sequence[Cluster], densities: Sequence[Distribution]) -> Distribution:
@@ -178,11 +235,11 @@ def join(parts: Sequence[Cluster], densities: Sequence[Distribution]) -> Distrib
     return mixture(pieces, {place: count / total for place, count in atoms.items()})
 
 
-def mixture(
-    pieces: Sequence[tuple[Array, Array]], atoms: dict[float, float] | None = None
-) -> Distribution:
-    """The sum of piecewise linear densities, each as its knots and heights, which may jump."""
+def mixture(pieces: Sequence[Piece], atoms: dict[float, float] | None = None) -> Distribution:
+    """The distribution with these atoms, whose density is proportional to the sum of the pieces."""
     knots = np.unique(np.concatenate([own for own, _ in pieces]))
-    sides = np.nextafter(knots[:, None], [-np.inf, np.inf]).ravel()
-    heights = sum((np.interp(sides, *piece, 0, 0) for piece in pieces), np.zeros(len(sides)))
+    sides = np.nextafter(knots[:, None], [-np.inf, np.inf]).ravel()  # a piece may jump at a knot
+    heights = np.zeros(len(sides))
+    for piece in pieces:
+        heights += np.interp(sides, *piece, left=0, right=0)
     return Distribution(np.repeat(knots, 2), heights, atoms)

@@ -1,25 +1,25 @@
-"""Characteristic functions of samples and laws, and the quadrature that integrates them."""
+"""Characteristic functions of samples and of laws."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.polynomial import legendre
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial.polynomial import polyvander
 from numpy.typing import NDArray
 from scipy import fft, special, stats
-from scipy.interpolate import BSpline
+from scipy.interpolate import BSpline, PPoly
 
 from ._checks import Array
+from ._quadrature import NODES, RELATIVE, Function, Quadrature, quadrature
 from ._sample import Sample
 
 if TYPE_CHECKING:
     from .noise.law import Law
-
-Function = Callable[[Array], NDArray[Any]]
 
 #: The least modulus that may be divided by. That of a closed form keeps the quotient's square from
 #: overflowing, and that of any other law is a hundred times the error of `transform`.
@@ -34,16 +34,14 @@ PLAIN = 16
 #: A scan for it goes this far, in steps this long, in units of one over the spread. That shows a
 #: row of a hundred peaks, and stops short of the comb that compressing a large sample leaves.
 SCANNED, SCAN_STEP = 256, 0.4
-#: A panel of the quadrature has so many nodes, which integrate a wave over so many radians.
-NODES, PANEL_RADIANS = 12, 6
-#: A panel is rough if its last Legendre coefficients pass these relative and absolute errors.
-RELATIVE, ABSOLUTE = 1e-6, 1e-9
-#: A rough panel is cut in so many parts, so many times at most, unless so many panels are rough.
-PARTS, DEPTH, MOST_ROUGH = 8, 8, 1000
+#: The scan counts the values in bins, so many to the shortest wave.
+BINS_A_WAVE = 4
 #: A law's density is integrated over so many radians on each side of its median, and fades out
 #: over the last tenth. What lies further out shows only at far lower frequencies.
 LAW_RADIANS, FADE = 4096, 0.1
-#: So it is integrated afresh up to each of these frequencies, in units of one over its spread.
+#: The fading is a normal distribution function, over so many standard deviations.
+FADE_SCORES = 12
+#: So a law is integrated afresh up to each of these frequencies, in units of one over its spread.
 TOPS = (16, 64, 256, 1024)
 #: A law's tail is left out once it holds less than this.
 NEGLIGIBLE = 1e-13
@@ -57,11 +55,11 @@ _CLOSED_FORMS: dict[type, Function] = {
 }
 _TRANSFORMS: WeakKeyDictionary[Law, list[Function]] = WeakKeyDictionary()
 
-# Lobatto's rule has a node at each end of its panel, so that no jump can hide beside one.
-_POLYNOMIAL = legendre.Legendre.basis(NODES - 1)
-_NODES = np.r_[-1, _POLYNOMIAL.deriv().roots().real, 1]
-_WEIGHTS = 2 / (NODES * (NODES - 1) * _POLYNOMIAL(_NODES) ** 2)
-_LAST_COEFFICIENTS = np.linalg.inv(legendre.legvander(_NODES, NODES - 1))[-2:].T
+# Between the whole numbers i and i + 1, only the B-splines centred on i + _CENTRES are not zero.
+# There each is a polynomial in the distance from i: a column of _PIECES, highest power first.
+_CENTRES = np.arange(DEGREE + 1) - DEGREE // 2
+_SPLINE = BSpline.basis_element(np.arange(DEGREE + 2) - (DEGREE + 1) / 2)
+_PIECES = np.array([_SPLINE(-_CENTRES, k) / special.factorial(k) for k in range(DEGREE, -1, -1)])
 
 
 def transform(points: Array, weights: NDArray[Any], top: float) -> Function:
@@ -70,7 +68,7 @@ def transform(points: Array, weights: NDArray[Any], top: float) -> Function:
     With weights 1/n it is the empirical characteristic function. Each point is spread over a
     regular grid as a B-spline, one FFT gives the coefficients of a spline in u, and both blurs are
     divided out. The error is below 1e-8 of the total weight. The cost is linear in the number of
-    points and in ``top`` times the largest of them, if points and frequencies are sorted.
+    points and in ``top`` times the largest of them, if the frequencies are sorted.
 
     References
     ----------
@@ -87,22 +85,36 @@ def transform(points: Array, weights: NDArray[Any], top: float) -> Function:
     """
     if not len(points):
         return np.zeros_like
-    reach = np.abs(points).max() + 1 / top
-    step = KNOT_RADIANS / reach
-    half = int(top / step) + MARGIN
-    size = fft.next_fast_len(OVERSAMPLING * half)
-    gap = 2 * np.pi / (size * step)
-    cells = int(reach / gap) + MARGIN
-    splines = BSpline.design_matrix(points / gap, _knots(cells), DEGREE, True)
-    grid = splines.T @ (weights / np.sinc(points * step / (2 * np.pi)) ** (DEGREE + 1))
-    k = np.arange(-half, half + 1)
-    sums = fft.ifft(grid, size, norm="forward")[k] * np.exp(-2j * np.pi * k * cells / size)
-    return BSpline(step * _knots(half), sums / np.sinc(k / size) ** (DEGREE + 1), DEGREE)
+    points = np.asarray(points, float)
+    u_step = KNOT_RADIANS / (np.abs(points).max() + 1 / top)
+    last = int(top / u_step) + MARGIN
+    size = fft.next_fast_len(OVERSAMPLING * last)
+    turns = points * u_step / (2 * np.pi)  # the places on the grid, which is one period long
+    grid = _gridded(turns * size, weights / _blur(turns), size)
+    k = np.arange(-last, last + 1)
+    coefficients = fft.ifft(grid, norm="forward")[k] / _blur(k / size)
+    pieces = _PIECES @ sliding_window_view(coefficients, DEGREE + 1).T
+    knots = np.arange(pieces.shape[1] + 1.0) - last - _CENTRES[0]
+    return partial(_stretched, PPoly(pieces, knots), u_step)
 
 
-def _knots(last: int) -> Array:
-    """The knots of the splines that are centred on the whole numbers from -last to last."""
-    return np.arange(1.0 - last - MARGIN, last + MARGIN)
+def _gridded(places: Array, weights: NDArray[Any], size: int) -> NDArray[Any]:
+    """The weights, spread as B-splines over ``size`` whole numbers. The negative ones come last."""
+    below = np.floor(places)
+    splines = _PIECES[::-1].T @ polyvander(places - below, DEGREE).T
+    cells = below.astype(np.intp) + _CENTRES[:, None]
+    grid = np.zeros(size, weights.dtype)
+    np.add.at(grid, cells.ravel(), (splines * weights).ravel())
+    return grid
+
+
+def _blur(turns: Array) -> Array:
+    """The Fourier transform of a B-spline, at so many turns for each knot."""
+    return np.sinc(turns) ** (DEGREE + 1)
+
+
+def _stretched(function: Function, unit: float, u: Array) -> NDArray[Any]:
+    return function(np.divide(u, unit))
 
 
 def of_points(values: Array, shares: Array, top: float, window: float) -> Function:
@@ -115,53 +127,22 @@ def highest_signal(sample: Sample, top: float) -> float:
     """The highest frequency, up to ``top``, at which the sample plainly holds signal.
 
     A row of even peaks shows at its own frequency and at no lower one, so all must be scanned. The
-    values are wound round a circle and counted in bins, four to the shortest wave, for one FFT.
+    values are wound round a circle and counted in bins, for one FFT.
     """
-    step, steps = SCAN_STEP / sample.spread, round(SCANNED / SCAN_STEP)
+    step = SCAN_STEP / sample.spread
+    steps = round(SCANNED / SCAN_STEP)
+    bins = BINS_A_WAVE * steps
     turns = (sample.values - sample.centre) * (step / (2 * np.pi)) % 1
-    shares = np.bincount((turns * 4 * steps).astype(int), sample.shares, 4 * steps + 1)
-    power = np.abs(fft.rfft(shares[:-1])[: int(min(steps, top / step)) + 1]) ** 2
-    finds = np.flatnonzero(power * sample.size > PLAIN).astype(float)
+    shares = np.bincount((turns * bins).astype(int), sample.shares, bins)[:bins]
+    binned = fft.rfft(shares)[: int(min(steps, top / step)) + 1]
+
+    def is_plain(characteristic: NDArray[Any]) -> NDArray[np.bool_]:
+        return np.abs(characteristic) ** 2 * sample.size > PLAIN
+
+    finds = np.flatnonzero(is_plain(binned)).astype(float)
     # The bins beat with any finer lattice, so the finds are checked without them.
-    exact = transform(2 * np.pi * (turns - 0.5), sample.shares, finds.max(initial=1))(finds)
-    return float(finds[np.abs(exact) ** 2 * sample.size > PLAIN].max(initial=0) * step)
-
-
-class Quadrature(NamedTuple):
-    """Increasing ``nodes`` and their ``weights``, a row for each panel, and a function's values."""
-
-    nodes: Array
-    weights: Array
-    values: NDArray[Any]
-
-    def up_to(self, ends: Array, integrand: Array) -> Array:
-        """The integrals up to each of ``ends``, which must be edges of panels."""
-        totals = np.r_[0, np.cumsum((self.weights * integrand).sum(axis=1))]
-        return totals[np.searchsorted(self.nodes.mean(axis=1), ends)]
-
-
-def quadrature(function: Function, edges: Array, frequency: float) -> Quadrature:
-    """A rule for integrating ``function`` times any wave of up to that ``frequency``.
-
-    Panels on which the function is not close to a polynomial are cut again and again, which pins
-    down its jumps and kinks.
-    """
-    edges = np.union1d(edges, np.arange(edges[0], edges[-1], PANEL_RADIANS / frequency))
-    starts, widths, done = edges[:-1, None], np.diff(edges)[:, None], []
-    for depth in range(DEPTH + 1):
-        nodes = starts + widths * (_NODES + 1) / 2
-        values = function(nodes)
-        error = np.abs(values @ _LAST_COEFFICIENTS).max(axis=1)
-        rough = error > RELATIVE * np.abs(values).max(axis=1) + ABSOLUTE
-        rough &= depth < DEPTH and rough.sum() < MOST_ROUGH
-        done.append((nodes[~rough], widths[~rough] * _WEIGHTS / 2, values[~rough]))
-        if not rough.any():
-            break
-        starts = (starts[rough] + widths[rough] * np.arange(PARTS) / PARTS).reshape(-1, 1)
-        widths = np.repeat(widths[rough] / PARTS, PARTS, axis=0)
-    parts = [np.concatenate(part) for part in zip(*done, strict=True)]
-    order = np.argsort(parts[0].mean(axis=1))
-    return Quadrature(*(part[order] for part in parts))
+    exact = transform(2 * np.pi * (turns - 0.5), sample.shares, finds.max(initial=1))
+    return float(finds[is_plain(exact(finds))].max(initial=0) * step)
 
 
 def discretise(law: Law, top: float) -> Quadrature:
@@ -169,6 +150,7 @@ def discretise(law: Law, top: float) -> Quadrature:
 
     Its weights are probabilities, which leave out the law's point masses and its far tails.
     """
+    places, masses = _atoms(law)
 
     def cdf(z: Array) -> Array:
         x = law.centre + law.spread * z
@@ -177,17 +159,18 @@ def discretise(law: Law, top: float) -> Quadrature:
     def pdf(z: Array) -> Array:
         return np.nan_to_num(law.spread * law.pdf(law.centre + law.spread * z), posinf=0)
 
-    (places, masses), reach = _atoms(law), LAW_RADIANS / top
-    rungs = reach / 2.0 ** np.arange(np.log2(LAW_RADIANS) + 2, -1, -1)
+    # The first panels double in width, from a quarter of a radian to where the tails are spent.
+    reach = LAW_RADIANS / top
+    rungs = reach / 2.0 ** np.arange(np.log2(4 * LAW_RADIANS), -1, -1)
     beyond = cdf(-rungs) + 1 - masses.sum() - cdf(rungs)
     rungs = rungs[: 1 + np.count_nonzero(beyond > NEGLIGIBLE)]
-    nodes, weights, values = quadrature(pdf, np.r_[-rungs[::-1], 0, rungs], top)
-    shares = weights * values
+    nodes, weights, density = quadrature(pdf, np.r_[-rungs[::-1], 0, rungs], top)
+    shares = weights * density
     narrow = weights.sum(axis=1) < RELATIVE / top  # at a jump or a pole, only the cdf has the mass
     if narrow.any():
         shares[narrow] = np.diff(cdf(nodes[narrow][:, [0, -1]])) / NODES
-    fading = special.ndtr(((1 - np.abs(nodes) / reach) / FADE - 0.5) * NODES)
-    return Quadrature(nodes, shares * fading, values)
+    depth = (1 - np.abs(nodes) / reach) / FADE  # zero at the reach, and one where the fading starts
+    return Quadrature(nodes, shares * special.ndtr(FADE_SCORES * (depth - 0.5)), density)
 
 
 def _atoms(law: Law) -> tuple[Array, Array]:
@@ -197,8 +180,10 @@ def _atoms(law: Law) -> tuple[Array, Array]:
         return np.array([*atoms], float), np.array([*atoms.values()], float)
     known = np.unique(law.quantile(law.table.levels.clip(NEGLIGIBLE, 1 - NEGLIGIBLE)))
     known = known[np.abs(known - law.centre) <= TOPS[-1] * law.spread]
-    places = np.union1d(known, np.arange(known[0], known[-1], np.ptp(known) // MOST_VALUES + 1))
-    return places, np.diff(law.cdf(places), prepend=law.cdf(places[0]) - law.pdf(places[0]))
+    step = np.ptp(known) // MOST_VALUES + 1
+    places = np.union1d(known, np.arange(known[0], known[-1], step))
+    before = law.cdf(places[0]) - law.pdf(places[0])
+    return places, np.diff(law.cdf(places), prepend=before)
 
 
 def accuracy_of(law: Law) -> float:
@@ -214,13 +199,21 @@ def of_law(law: Law, top: float, scale: float = 1.0) -> Function:
     """
     if type(law.family) in _CLOSED_FORMS:
         return partial(_closed_form, type(law.family), scale * law.parameters["scale"])
-    unit, (places, masses) = scale * law.spread, _atoms(law)
+    places, masses = _atoms(law)
+    atoms = transform(scale * (places - law.centre), masses, top)
+    unit = scale * law.spread
+    pieces = () if law.discrete else _pieces(law, top * unit)
+    return partial(_numerical, atoms, pieces, unit)
+
+
+def _pieces(law: Law, top: float) -> tuple[Function, ...]:
+    """The transforms of the standardised density up to each of `TOPS`, until one passes ``top``."""
     made = _TRANSFORMS.setdefault(law, [])  # all noise levels share them
-    for limit in () if law.discrete else TOPS[len(made) : np.searchsorted(TOPS, top * unit) + 1]:
+    needed = np.searchsorted(TOPS, top) + 1
+    for limit in TOPS[len(made) : needed]:
         nodes, shares, _ = discretise(law, limit)
         made.append(transform(nodes.ravel(), shares.ravel(), limit))
-    atoms = transform(scale * (places - law.centre), masses, top)
-    return partial(_numerical, atoms, tuple(made), unit)
+    return tuple(made)
 
 
 def _closed_form(family: type, scale: float, u: Array) -> NDArray[Any]:
@@ -229,7 +222,9 @@ def _closed_form(family: type, scale: float, u: Array) -> NDArray[Any]:
 
 
 def _numerical(atoms: Function, pieces: Sequence[Function], unit: float, u: Array) -> NDArray[Any]:
-    values, ranges = atoms(u).astype(complex), np.searchsorted(TOPS, np.abs(u) * unit)
+    values = atoms(u).astype(complex)
+    ranges = np.searchsorted(TOPS, np.abs(u) * unit)
     for number, piece in enumerate(pieces):
-        values[ranges == number] += piece(u[ranges == number] * unit)
+        own = ranges == number
+        values[own] += piece(u[own] * unit)
     return values

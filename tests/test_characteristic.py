@@ -6,15 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
+from deconvlib._quadrature import quadrature
 from deconvlib._sample import Sample
-from deconvlib.characteristic import highest_signal, of_law, quadrature, transform
+from deconvlib.characteristic import highest_signal, of_law, transform
 from deconvlib.noise.law import Law
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(st.lists(st.floats(-50, 50), min_size=1, max_size=30), st.floats(0.01, 20))
 def test_transform_is_the_direct_sum(points, top):
-    points = np.array(points)
     weights = np.exp(1j * np.arange(len(points))) / len(points)
     u = np.linspace(-top, top, 101)
     direct = np.exp(1j * np.outer(u, points)) @ weights

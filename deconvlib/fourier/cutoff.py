@@ -2,105 +2,36 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import Array, NanPolicy, choice, numbers, scalar
 from .._clusters import Cluster
-from ..characteristic import accuracy_of, discretise, of_law, quadrature
+from .._quadrature import Function
 from ..estimate import Estimate, Selection
-from ..noise.law import Law
 from .estimator import Tuning, estimate, observe_additive
-from .spectrum import (
-    HIGHEST,
-    LADDER,
-    LOWEST,
-    Band,
-    Spectrum,
-    check_limits,
-    reach,
-    refuse_inaccurate,
-    search,
-)
+from .penalties import RULES, Constants, comte_lacour, kappus_mabon, threshold, weight
+from .search import LADDER, Search, check_limits, reach
+from .spectrum import HIGHEST, LOWEST, Band, Spectrum, errors_of
 
-
-class Constants(NamedTuple):
-    """The factors of a penalty's two terms, the threshold's kappa and the weight's delta."""
-
-    first: float
-    second: float = 0.0
-    kappa: float = 1.0
-    delta: float = 0.1
-
-
-#: Each rule's constants. The paper leaves kappa and delta open.
-RULES = {
-    "calibrated": Constants(0.1, 1, 0.4, 0.01),
-    "kappus-mabon": Constants(12, 16),
-    "comte-lacour": Constants(128),
-}
-#: The search stops where the quotient's variance averages this much: the most that f*² can be.
-CAP = 1
-#: Rounded values show frequencies up to this share of their lattice's own.
-NYQUIST = 0.5
-#: The search goes on until it is this many times as far as the best cut-off, and as any signal.
-MARGIN = 2
+#: The search goes twice as far as any signal, and as the best cut-off. It stops where the
+#: quotient's variance averages one, the most that f*² can be, and at Nyquist's frequency.
+SEARCH = Search(margin=2, cap=1, turns=0.5)
 #: The calibrated rule keeps any frequency whose power is this many times its variance. The penalty
 #: grows with logarithms that would otherwise drop a row of peaks at eight standard errors.
 UNDENIABLE = 64
-#: The most cut-offs that may be given. The printed rules try every whole m up to a tenth of it.
+#: The most cut-offs that may be given.
 MAX_CUTOFFS = 10_000
+#: The printed rules try every whole m below this, and past it the whole numbers along `LADDER`.
+EVERY_WHOLE = 1000
 #: The limits of the spread of y / scale. Past the upper one, even m = 1 is past `HIGHEST`.
 SPREADS = (1e-12, 1000)
 #: The limits of a constant, and of delta, within which no penalty overflows.
 CONSTANT_LIMITS, MAX_DELTA = (1e-9, 1e9), 10
-#: The risk bound's quadrature starts fine enough for a law that is so many spreads wide.
-WIDEST = 20
-
-
-def weight(u: ArrayLike, delta: float) -> Any:
-    """Neumann and Reiß's weight, w(u) = log(e + abs(u)) ^ (-1/2 - δ)."""
-    return np.log(np.e + np.abs(u)) ** (-0.5 - delta)
-
-
-def threshold(u: ArrayLike, M: float, kappa: float, delta: float) -> Any:
-    """Kappus and Mabon's threshold, k_M(u) = κ sqrt(log(M) / M) / w(u)."""
-    return kappa * np.sqrt(np.log(M) / M) / weight(u, delta)
-
-
-def kappus_mabon(
-    m: Array, variance: Array, noise_variance: Array, n: float, M: float, constants: Constants
-) -> Array:
-    """Kappus and Mabon's penalty, from the integrals Δ (``variance``) and Δf (``noise_variance``).
-
-    With the ``constants`` c₁, c₂ and κ::
-
-        penalty = c₁ λ² Δ / n + c₂ κ² log(M m) Δf / M
-        λ       = max(sqrt(8 L), 16 sqrt(2) L / (3 sqrt(n)))
-        L       = log(1 + Δ m²)
-
-    For known noise M is infinite, and the second term vanishes.
-    """
-    logarithm = np.log1p(variance * m**2)
-    first = np.maximum(8 * logarithm, 512 / (9 * n) * logarithm**2) * variance / n
-    second = np.log(np.maximum(M * m, 1)) * noise_variance / M if np.isfinite(M) else 0
-    return constants.first * first + constants.second * constants.kappa**2 * second
-
-
-def comte_lacour(m: Array, integral: Array, n: float, constants: Constants) -> Array:
-    """Comte and Lacour's penalty, c₁ (log(I) / log(1 + m))² I / n.
-
-    The ``integral`` I is that of the squared inverse of the truncated characteristic function.
-    """
-    return constants.first * (np.log(integral) / np.log1p(m)) ** 2 * integral / n
-
-
-def _floor(M: float, constants: Constants, scale: float, lag: float, u: Array) -> NDArray[Any]:
-    """The threshold for y / scale, as seen from an origin ``lag`` further on."""
-    return threshold(u * scale, M, constants.kappa, constants.delta) * np.exp(-1j * u * lag)
 
 
 def fourier_density(
@@ -200,170 +131,145 @@ def fourier_density(
     {'m': 0.4, 'rule': 'comte-lacour'}
     """
     choice(rule, "rule", tuple(RULES))
-    values = _constants(rule, constants)
-    given = None if m is None else _cutoffs(m) if np.ndim(m) else _cutoffs(m).item()
-    scale = None if scale is None else scalar(scale, "scale")
-    tune = partial(_tune, given, rule, values, scale)
+    checked = _checked_constants(rule, constants)
+    if m is not None:
+        m = checked_cutoffs(m) if np.ndim(m) else checked_cutoffs(m).squeeze()
+    if scale is not None:
+        scale = scalar(scale, "scale")
+    tune = partial(_tune, m=m, name=rule, constants=checked, scale=scale)
     return estimate("fourier_density", observe_additive(y, noise, nan_policy), tune, taper=0)
 
 
+@dataclass(frozen=True)
+class _Rule:
+    """One of `RULES`, as it applies to ``n`` values of this ``spread``, and ``M`` of the noise.
+
+    Its formulas are for y / ``unit``. Transforms are computed about the noise's ``median``.
+    """
+
+    name: str
+    constants: Constants
+    n: float
+    M: float
+    spread: float
+    unit: float
+    median: float
+
+    @property
+    def printed(self) -> bool:
+        return self.name != "calibrated"
+
+    @property
+    def floor(self) -> Function | None:
+        """What replaces a small divisor: the threshold (6), or nothing under the truncation (3)."""
+        return None if self.name == "comte-lacour" else self._threshold
+
+    def _threshold(self, u: Array) -> NDArray[Any]:
+        """As printed it is real about zero. The calibrated one is real about the noise's median."""
+        modulus = threshold(u * self.unit, self.M, self.constants.kappa, self.constants.delta)
+        return modulus * np.exp(-1j * u * self.median) if self.printed else modulus
+
+    def cutoffs(self) -> Array:
+        """The frequencies πm among which the rule chooses."""
+        ladder = LADDER / self.spread
+        if not self.printed:
+            return ladder
+        m = np.union1d(np.arange(1, EVERY_WHOLE), np.ceil(ladder * self.unit / np.pi))
+        return np.pi / self.unit * m[m <= self.n].astype(float)
+
+    def selection(self, band: Band) -> Selection:
+        """The criterion (12), -‖f_m‖² + penalty(m), at each of the band's cut-offs."""
+        m = band.cutoffs / np.pi
+        penalty = self._penalty(band, m * self.unit) / self.unit
+        return Selection("m", m, penalty - band.integral(band.power), penalty)
+
+    def _penalty(self, band: Band, m: Array) -> Array:
+        """The penalty (9) or (11), for y / unit."""
+        gain = self.unit * band.gain
+        if self.name == "comte-lacour":
+            return comte_lacour(m, 2 * np.pi * band.integral(gain), self.n, self.constants)
+        weighted = gain / weight(band.u * self.unit, self.constants.delta) ** 2
+        variance = band.integral(weighted)
+        noise_variance = band.integral(weighted * band.power)
+        n = self.n if self.printed else band.size(self.n, self.M)
+        return kappus_mabon(m, variance, noise_variance, n, self.M, self.constants)
+
+    def least(self, band: Band) -> float:
+        """The least m that may be chosen: if calibrated, one that keeps all undeniable signal."""
+        if self.printed:
+            return 0.0
+        plain = band.plain(band.size(self.n, self.M), self.M, self.spread, UNDENIABLE)
+        return float(band.u[plain].max(initial=0) / np.pi)
+
+
 def _tune(
-    given: Array | float | None,
-    rule: str,
-    constants: Constants,
-    scale: float | None,
-    cluster: Cluster,
+    cluster: Cluster, m: Array | None, name: str, constants: Constants, scale: float | None
 ) -> Tuning:
-    """The cut-off for one cluster of the data."""
+    """The cut-off for one cluster. ``m`` is one number, the candidates, or None for a search."""
     observed = cluster.observed
-    printed, spread = rule != "calibrated", observed.guess.spread
-    unit = scale or (1.0 if printed else spread)
-    if not SPREADS[0] < spread / unit < SPREADS[1]:
+    spread = observed.guess.spread
+    error = errors_of(observed)[0]
+    unit = _checked_unit(scale or (spread if name == "calibrated" else 1.0), spread)
+    rule = _Rule(name, constants, observed.pooled.size, error.size, spread, unit, error.centre)
+    selection: Selection | None
+    if m is None:
+        best, selection = _search(cluster, rule)
+    else:
+        for extreme in m.min(), m.max():
+            check_limits("m", extreme, LOWEST / (np.pi * spread), HIGHEST / (np.pi * spread))
+        best, selection = _choose(cluster, rule, m) if m.ndim else (float(m), None)
+    return Tuning(np.pi * best, rule.floor, {"m": best, "rule": name}, selection)
+
+
+def _search(cluster: Cluster, rule: _Rule) -> tuple[float, Selection]:
+    """The best m and the criterion, from the first band that goes well past that m."""
+    for band in SEARCH.bands(cluster, rule.floor, rule.cutoffs()):
+        selection = rule.selection(band)
+        m = selection.values
+        first = np.searchsorted(m[:-1], rule.least(band))
+        best = float(m[first + selection.criterion[first:].argmin()])
+        if SEARCH.margin * best < m[-1]:
+            break
+    return best, selection
+
+
+def _choose(cluster: Cluster, rule: _Rule, m: Array) -> tuple[float, Selection]:
+    """The best of the given m, and the criterion at each."""
+    top = np.pi * m[-1]
+    spectrum = Spectrum.of(cluster.observed, rule.floor, top)
+    selection = rule.selection(spectrum.band(np.pi * m, reach(cluster.observed, top)))
+    return float(m[selection.criterion.argmin()]), selection._replace(values=m)
+
+
+def _checked_unit(unit: float, spread: float) -> float:
+    low, high = SPREADS
+    if not low < spread / unit < high:
         raise ValueError(
             f"The rule is applied to y / scale, whose spread of {spread / unit:.3g} is past the "
-            f"limits of {SPREADS[0]:g} and {SPREADS[1]:g}; pass a scale near {spread:.2g}."
+            f"limits of {low:g} and {high:g}; pass a scale near {spread:.2g}."
         )
-    error: Any = observed.groups[0].response
-    n, M = observed.pooled.size, error.size
-    floor = partial(_floor, M, constants, unit, error.centre if printed else 0)
-    divisor = None if rule == "comte-lacour" else floor
-
-    def select(band: Band) -> Selection:
-        m, power = band.cutoffs / np.pi, np.abs(band.signal) ** 2
-        if rule == "comte-lacour":
-            integral = 2 * np.pi * unit * band.integral(band.gain)
-            penalty = comte_lacour(m * unit, integral, n, constants) / unit
-        else:
-            weighted = unit * band.gain / weight(band.rule.nodes * unit, constants.delta) ** 2
-            integrals = band.integral(weighted), band.integral(weighted * power)
-            size = n if printed else band.size(n, M)
-            penalty = kappus_mabon(m * unit, *integrals, size, M, constants) / unit
-        return Selection("m", m, penalty - band.integral(power), penalty)
-
-    least = 0.0
-    if given is None:
-        cutoffs = LADDER / spread
-        if printed:
-            whole = np.union1d(np.arange(1, MAX_CUTOFFS / 10), np.ceil(cutoffs * unit / np.pi))
-            cutoffs = np.pi / unit * whole[whole <= n]
-        for band in search(cluster, divisor, cutoffs, CAP, MARGIN, NYQUIST):
-            selection = select(band)
-            if not printed:
-                plain = band.plain(band.size(n, M), M, spread, UNDENIABLE)
-                least = band.rule.nodes[plain].max(initial=0) / np.pi
-            if MARGIN * _best(selection, least) < selection.values[-1]:
-                break
-    else:
-        for extreme in np.min(given), np.max(given):
-            check_limits("m", extreme, np.r_[LOWEST, HIGHEST] / (np.pi * spread))
-        if isinstance(given, float):
-            return Tuning(np.pi * given, divisor, {"m": given, "rule": rule}, None)
-        top = np.pi * given[-1]
-        band = Spectrum.of(observed, divisor, top).band(np.pi * given, reach(observed, top))
-        selection = select(band)._replace(values=given)
-    best = _best(selection, least)
-    return Tuning(np.pi * best, divisor, {"m": best, "rule": rule}, selection)
+    return unit
 
 
-def _best(selection: Selection, least: float) -> float:
-    """The m with the lowest criterion, from ``least`` upwards."""
-    first = np.searchsorted(selection.values[:-1], least)
-    return float(selection.values[first + selection.criterion[first:].argmin()])
-
-
-def _constants(rule: str, given: dict[str, float] | None) -> Constants:
+def _checked_constants(rule: str, given: dict[str, float] | None) -> Constants:
     if not isinstance(given, dict | None):
         raise TypeError("constants must be a dict, such as {'first': 1.0, 'kappa': 0.5}.")
-    checked, (low, high) = {}, CONSTANT_LIMITS
+    low, high = CONSTANT_LIMITS
+    checked = {}
     for name, value in (given or {}).items():
         choice(name, "each name in constants", Constants._fields)
-        limit = MAX_DELTA if name == "delta" else high
-        checked[name] = 0.0 if name == "second" and value == 0 else scalar(value, name, low, limit)
+        if name == "second" and value == 0:  # the penalty without its second term
+            checked[name] = 0.0
+        else:
+            checked[name] = scalar(value, name, low, MAX_DELTA if name == "delta" else high)
     return RULES[rule]._replace(**checked)
 
 
-def _cutoffs(m: ArrayLike) -> Array:
+def checked_cutoffs(m: ArrayLike) -> Array:
+    """The distinct values of m, in increasing order."""
     values = np.unique(numbers(m, "m").astype(float))
     if not (0 < len(values) <= MAX_CUTOFFS and values[0] > 0 and values[-1] < np.inf):
         raise ValueError(
             f"m must be a positive number, or from 1 to {MAX_CUTOFFS:,} of them, not {m!r}."
         )
     return values
-
-
-class RiskBound(NamedTuple):
-    """The three terms of the risk bound, and their ``total`` with its constants."""
-
-    bias: Any
-    variance: Any
-    noise: Any
-    total: Any
-
-
-def risk_bound(
-    target: Any, noise: Any, m: ArrayLike, n: float, M: float | None = None
-) -> RiskBound:
-    """The bound on the mean integrated squared error at a given m: Mabon and Kappus's (5).
-
-    With φ and ψ the moduli of the characteristic functions of X and of the noise, and integrals
-    from -πm to πm::
-
-        bias     = ‖f - f_m‖²
-        variance = 1 / (2π n) × integral of 1 / ψ²
-        noise    = 1 / (2π M) × integral of φ² / ψ²
-
-    With known noise the total is bias + variance. With Neumann's truncation it is
-    bias + 4 variance + 12 noise, constants that the book derives.
-
-    Parameters
-    ----------
-    target, noise : SciPy distributions
-        The laws of X, whose density must be square integrable, and of the noise.
-    m : float or array_like
-        Cut-offs.
-    n, M : float
-        The sizes of the sample and of the noise sample. Leave M out for known noise.
-
-    Raises
-    ------
-    ValueError
-        If ψ falls to the accuracy with which it is computed: 1e-60 for a normal, Laplace or Cauchy
-        law, and 1e-6 for any other.
-
-    References
-    ----------
-    Kappus and Mabon (2014), Adaptive density estimation in deconvolution problems with unknown
-    error distribution.
-
-    Examples
-    --------
-    >>> from scipy import stats
-    >>> from deconvlib.fourier import risk_bound
-    >>> bound = risk_bound(stats.norm(), stats.laplace(scale=0.5), m=[0.5, 1, 2], n=1000)
-    >>> bound.total.round(4)
-    array([0.0082, 0.0039, 0.0541])
-    """
-    law, error, cutoffs = Law(target, "target").check(), Law(noise).check(), np.pi * _cutoffs(m)
-    spread = max(law.spread, error.spread)
-    scalar(cutoffs[-1] * spread / np.pi, "m times spread", 0, HIGHEST / np.pi)
-    signal, divisor = of_law(law, cutoffs[-1]), of_law(error, cutoffs[-1])
-    accuracy, (_, shares, density) = accuracy_of(error), discretise(law, 1)
-
-    def inverse(u: Array) -> Array:
-        return 1 / np.maximum(np.abs(divisor(u)), accuracy)
-
-    rule = quadrature(
-        lambda u: np.abs(signal(u)) ** 2 + inverse(u) ** 2,
-        np.r_[0, cutoffs],
-        WIDEST * (spread + 1 / cutoffs[-1]),
-    )
-    refuse_inaccurate(inverse(rule.nodes), accuracy)
-    power, gain = np.abs(signal(rule.nodes)) ** 2, inverse(rule.nodes) ** 2
-    ends = np.pi * np.asarray(m, float)
-    kept, variance, extra = (rule.up_to(ends, f) / np.pi for f in (power, gain, power * gain))
-    bias = np.maximum(np.sum(shares * density) / law.spread - kept, 0)
-    variance = variance / scalar(n, "n")
-    if M is None:
-        return RiskBound(bias, variance, 0 * extra, bias + variance)
-    extra = extra / scalar(M, "M")
-    return RiskBound(bias, variance, extra, bias + 4 * variance + 12 * extra)

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import NanPolicy
+from .._checks import Array, NanPolicy
 from .._clusters import Cluster, clusters, join
+from .._quadrature import Function
 from .._rows import Rows
-from ..characteristic import Function
 from ..estimate import Estimate, Selection
 from ..noise import as_noise
 from ..noise.additive import Additive
 from ..noise.model import Observations
+from .inversion import Inversion
 from .repair import repaired
-from .spectrum import Inverse, Spectrum
+from .spectrum import Spectrum
 
 #: Noise levels are taken to go with X if pooling them shifts the transform by so many standard
 #: errors, and by this much, which moves the distribution function by about as much.
@@ -33,7 +34,7 @@ class Tuning(NamedTuple):
 
     cutoff: float
     floor: Function | None
-    chosen: dict[str, Any]
+    chosen: dict[str, float | str]
     selection: Selection | None
 
 
@@ -56,40 +57,56 @@ def estimate(
     parts = clusters(observed)
     tunings, densities = [], []
     for part in parts:
-        if part.size:
-            tunings.append(tuning := tune(part))
-            _refuse_dependence(part.observed, tuning)
-            densities.append(repaired(part.observed, tuning.floor, tuning.cutoff, taper))
+        if not part.size:
+            continue
+        tuning = tune(part)
+        spectrum = Spectrum.of(part.observed, tuning.floor, tuning.cutoff)
+        _refuse_dependence(spectrum, tuning.cutoff, part.observed.guess.spread)
+        tunings.append(tuning)
+        densities.append(repaired(part.observed, spectrum, tuning.cutoff, taper))
     cutoff, floor, chosen, selection = tunings[0]
-    chosen |= {"clusters": len(tunings)} if len(tunings) > 1 else {}
-    raw = Inverse(Spectrum.of(observed, floor, cutoff), cutoff, taper)
+    if len(tunings) > 1:
+        chosen["clusters"] = len(tunings)
+    raw = Inversion(Spectrum.of(observed, floor, cutoff), cutoff, taper)
     distribution = join(parts, densities)
     return Estimate(method, observed.n, chosen, distribution, observed.pooled, selection, raw)
 
 
-def _refuse_dependence(observed: Observations, tuning: Tuning) -> None:
-    """Refuse groups whose laws of X differ, since pooling gives the precise ones more weight.
-
-    This is Hausman's test: the pooled quotient against the groups' own, weighted by their sizes.
-    """
-    if len(observed.groups) == 1:
+def _refuse_dependence(spectrum: Spectrum, cutoff: float, spread: float) -> None:
+    """Refuse groups whose laws of X differ, since pooling gives the precise ones more weight."""
+    if len(spectrum.samples) == 1:
         return
-    spectrum, spread = Spectrum.of(observed, None, tuning.cutoff), observed.guess.spread
-    u = np.geomspace(min(SLOWEST / spread, tuning.cutoff), tuning.cutoff, FREQUENCIES)
-    data = np.array([s.shares @ np.exp(1j * np.outer(s.values, u)) for s in spectrum.samples])
-    noises = np.array([noise(u) for noise in spectrum.noises])
-    sizes = np.array([[sample.size] for sample in spectrum.samples])
-    audible = np.abs(noises) > AUDIBLE
-    plain, noises = sizes * audible + np.finfo(float).tiny, np.where(audible, noises, 1)
-    pooled = plain * np.abs(noises) ** 2
-    contrast = pooled / pooled.sum(axis=0) - plain / plain.sum(axis=0)
-    shift = np.abs((contrast * data / noises).sum(axis=0))
-    common = np.abs((pooled * data / noises).sum(axis=0) / pooled.sum(axis=0))
-    variances = (np.abs(noises) ** -2 - common.clip(max=1) ** 2) * (1 / sizes + 1 / spectrum.M)
-    error = np.sqrt((contrast**2 * variances).sum(axis=0).clip(0))
-    if (shift > np.maximum(SHIFT_ERRORS * error, SHIFT * np.minimum(u * spread, 1))).any():
+    u = np.geomspace(min(SLOWEST / spread, cutoff), cutoff, FREQUENCIES)
+    shift, error = _hausman(spectrum, u)
+    matters = SHIFT * np.minimum(u * spread, 1)
+    if (shift > np.maximum(SHIFT_ERRORS * error, matters)).any():
         raise ValueError(
             "The noise level goes with X: the precise rows and the noisy ones come from different "
             "distributions. A Fourier method would follow the precise ones; use "
             "deconvolve(y, noise), which allows for it."
         )
+
+
+def _hausman(spectrum: Spectrum, u: Array) -> tuple[Array, Array]:
+    """The distance between two means of the groups' own estimates of f*, and its standard error.
+
+    This is Hausman's test. One mean weighs the groups by their precision, as pooling does, and the
+    other by their sizes. The arrays have a row for each group, and a column for each frequency.
+    """
+    sizes = np.array([[sample.size] for sample in spectrum.samples])
+    data = np.array([s.shares @ np.exp(1j * np.outer(s.values, u)) for s in spectrum.samples])
+    noises = np.array([noise(u) for noise in spectrum.noises])
+    audible = np.abs(noises) > AUDIBLE
+    noises = np.where(audible, noises, 1)
+    quotients = data / noises
+
+    by_size = sizes * audible + np.finfo(float).tiny
+    by_size /= by_size.sum(axis=0)
+    by_precision = by_size * np.abs(noises) ** 2
+    by_precision /= by_precision.sum(axis=0)
+    contrast = by_precision - by_size
+
+    pooled = np.abs((by_precision * quotients).sum(axis=0)).clip(max=1)
+    variances = (np.abs(noises) ** -2 - pooled**2) * (1 / sizes + 1 / spectrum.M)
+    shift = np.abs((contrast * quotients).sum(axis=0))
+    return shift, np.sqrt((contrast**2 * variances).sum(axis=0).clip(0))

@@ -13,16 +13,16 @@ from .._checks import Array, NanPolicy, scalar
 from .._clusters import Cluster
 from ..estimate import Estimate, Selection
 from .estimator import Tuning, estimate, observe_additive
-from .spectrum import HIGHEST, LADDER, LOWEST, Band, check_limits, search
+from .search import LADDER, Search, check_limits
+from .spectrum import HIGHEST, LOWEST, Band, kernel_transform
 
 #: The kernel's Fourier transform is 1 - t² to this power, which gives it this second moment.
 TAPER = 3
 SECOND_MOMENT = 2 * TAPER
-#: The search stops where the quotient's variance averages this much, or at this many times
-#: the frequency of rounded values. Both are further than for a sharp cut-off: the taper damps.
-CAP, TURNS = 1e4, 1
-#: The search goes on while the best 1 / h is in its last quarter, and so far past any signal.
-LAST_QUARTER, MARGIN = 0.75, 4
+#: The search goes further than for a sharp cut-off, since the taper damps the last frequencies.
+SEARCH = Search(margin=4, cap=1e4, turns=1)
+#: It goes on while the best 1 / h is past this share of the last that was tried.
+LAST_QUARTER = 0.75
 #: The reference normal law matches the spectrum at this frequency, times the spread. It is low
 #: enough to be measured well, and high enough that outliers cannot mislead it.
 MATCHED = 0.7
@@ -95,53 +95,67 @@ def kernel_density(
     """
     h = None if bandwidth is None else scalar(bandwidth, "bandwidth")
     observed = observe_additive(y, noise, nan_policy)
-    return estimate("kernel_density", observed, partial(_tune, h), TAPER)
+    return estimate("kernel_density", observed, partial(_tune, h=h), TAPER)
 
 
-def _tune(h: float | None, cluster: Cluster) -> Tuning:
+def _tune(cluster: Cluster, h: float | None) -> Tuning:
     """The bandwidth for one cluster of the data."""
     observed = cluster.observed
-    spread, M, selection = observed.guess.spread, observed.groups[0].response.size, None
+    spread = observed.guess.spread
+    M = observed.groups[0].response.size
     floor = partial(np.full_like, fill_value=M**-0.5)
-    if h is None:
-        for band in search(cluster, floor, LADDER / spread, CAP, MARGIN, TURNS):
-            error = _asymptotic_error(band, band.size(observed.pooled.size, M), M, spread)
-            if band.cutoffs[error.argmin()] < LAST_QUARTER * band.cutoffs[-1]:
-                break
-        selection = Selection("bandwidth", 1 / band.cutoffs[::-1], error[::-1])
-        h = 1 / float(band.cutoffs[error.argmin()])
-    else:
-        check_limits("bandwidth", h, spread / np.r_[LOWEST, HIGHEST])
-    return Tuning(1 / h, floor, {"bandwidth": h}, selection)
+    if h is not None:
+        check_limits("bandwidth", h, spread / HIGHEST, spread / LOWEST)
+        return Tuning(1 / h, floor, {"bandwidth": h}, None)
+    for band in SEARCH.bands(cluster, floor, LADDER / spread):
+        error = _asymptotic_error(band, band.size(observed.pooled.size, M), M, spread)
+        best = float(band.cutoffs[error.argmin()])
+        if best < LAST_QUARTER * band.cutoffs[-1]:
+            break
+    selection = Selection("bandwidth", 1 / band.cutoffs[::-1], error[::-1])
+    return Tuning(best, floor, {"bandwidth": 1 / best}, selection)
 
 
 def _asymptotic_error(band: Band, n: float, M: float, spread: float) -> Array:
-    """The asymptotic mean integrated squared error for each bandwidth, 1 / cut-off.
+    """The asymptotic mean integrated squared error for each bandwidth h = 1 / cut-off::
 
-    It needs the roughness of f, the squared norm of its second derivative. That is estimated with
-    the bandwidth that cancels its bias, which needs the third derivative, and so the fourth. The
-    fourth's is a normal law's, unless the frequencies that plainly hold signal already give more.
+        1 / (2πn) × integral of K(hu)² / |noise(u)|² du  +  h⁴ μ₂² R₂ / 4
+
+    Here μ₂ is the kernel's second moment, and the roughness R_k is the squared norm of the k-th
+    derivative of f. Each is estimated with the bandwidth that cancels its bias, which needs the
+    next. All is computed for y / spread.
     """
-    u, h, power = band.rule.nodes * spread, 1 / (band.cutoffs * spread), np.abs(band.signal) ** 2
+    u = band.u * spread
+    h = 1 / (band.cutoffs * spread)
     damping = _damping()[: len(h), : len(h)]
 
     def damped(integrand: Array) -> Array:
+        """The integral of K(hu)² times an even function, over 2π, for each h."""
         return damping @ np.diff(band.integral(integrand), prepend=0) * spread
 
-    matched = np.interp(MATCHED, u.ravel(), power.ravel()).clip(1 / n)
+    roughness = _fourth_roughness(band, n, M, spread)
+    for k in (3, 2):
+        moment = u ** (2 * k)
+        bias = damped(moment * band.gain) / n - h**2 * SECOND_MOMENT * roughness
+        pilot = np.flatnonzero(bias > 0).min(initial=len(h) - 1)
+        roughness = damped(moment * band.power)[pilot]
+    variance = damped(band.gain) / n
+    squared_bias = h**4 * SECOND_MOMENT**2 * roughness / 4
+    return (variance + squared_bias) / spread
+
+
+def _fourth_roughness(band: Band, n: float, M: float, spread: float) -> float:
+    """R₄ of a normal law, unless the frequencies that plainly hold signal already give more."""
+    u = band.u * spread
+    matched = np.interp(MATCHED, u.ravel(), band.power.ravel()).clip(1 / n)
     variance = max(-np.log(matched) / MATCHED**2, n**-0.5)
-    plain = np.minimum(power, 1) * band.plain(n, M, spread)
-    roughness = max(
-        special.gamma(4.5) / (2 * np.pi * variance**4.5), band.integral(u**8 * plain)[-1] * spread
-    )
-    for order in (3, 2):
-        bias = damped(u ** (2 * order) * band.gain) / n - h**2 * SECOND_MOMENT * roughness
-        roughness = damped(u ** (2 * order) * power)[np.argmax(np.r_[bias[:-1] > 0, True])]
-    return (damped(band.gain) / n + h**4 * SECOND_MOMENT**2 * roughness / 4) / spread
+    normal = special.gamma(4.5) / (2 * np.pi * variance**4.5)  # ∫ u⁸ exp(-variance u²) du / 2π
+    plain = np.minimum(band.power, 1) * band.plain(n, M, spread)
+    return max(normal, band.integral(u**8 * plain)[-1] * spread)
 
 
 @cache
 def _damping() -> Array:
     """The kernel's squared transform between each two rungs, with a row for each rung as 1 / h."""
-    middles = (LADDER + np.r_[0, LADDER[:-1]]) / 2
-    return np.maximum(1 - np.outer(1 / LADDER, middles) ** 2, 0) ** (2 * TAPER)
+    middles = (LADDER + np.append(0, LADDER[:-1])) / 2
+    return kernel_transform(np.outer(1 / LADDER, middles), TAPER) ** 2

@@ -1,7 +1,8 @@
 """Comte and Dion's estimators for Y = X U, with U uniform on [1 - a, 1 + a].
 
-``functions`` has the basis and the bounds, ``selection`` fits and chooses the series, ``inversion``
-sums it, ``repair`` makes a distribution of the sum, and ``estimator`` joins them.
+``functions`` has the basis and the bounds. ``series`` projects the data on it, ``selection``
+chooses the dimension, ``inversion`` sums the series, ``repair`` makes a distribution of the sum,
+and ``estimator`` joins the steps.
 """
 
 from .estimator import CONSTANTS, coefficients, laguerre_density, laguerre_survival

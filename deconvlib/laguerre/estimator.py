@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +13,17 @@ from .._checks import Array, NanPolicy, choice, numbers, scalar, whole
 from .._clusters import Cluster, clusters, join
 from .._rows import FEWEST, Rows
 from .._sample import Sample
-from ..estimate import Estimate, Selection
+from ..estimate import Estimate
 from ..noise import Multiplicative, NoiseModel
 from ..noise.model import Observations
-from . import selection
 from .functions import MAX_DIMENSION
-from .inversion import Inversion
+from .inversion import Inversion, log_ratio
 from .repair import repair
+from .selection import Fit, Settings, fit
+from .series import Basis
 
 Rule = Literal["calibrated", "comte-dion"]
+Kappa = float | tuple[float, float]
 
 #: A smaller half-width counts as this one, whose blur no sample shows.
 SMALLEST_A = 1e-9
@@ -29,33 +32,12 @@ MAX_TERMS = 10**7
 #: The limits of a scale, which are those of the data, and of kappa and the temperature.
 SCALE_LIMITS, MAX_CONSTANT = (1e-150, 1e150), 1e12
 #: The default ``kappa`` and ``temperature``, from ``python -m benchmarks.calibrate_laguerre``.
-CONSTANTS: dict[tuple[str, str], tuple[Any, float]] = {
+CONSTANTS: dict[tuple[str, str], tuple[Kappa, float]] = {
     ("laguerre_density", "calibrated"): (7.0, 32.0),
     ("laguerre_density", "comte-dion"): ((0.5, 0.01), 0.0),
     ("laguerre_survival", "calibrated"): (7.0, 8.0),
     ("laguerre_survival", "comte-dion"): ((0.5, 0.1), 0.0),
 }
-
-
-class Call(NamedTuple):
-    """The checked arguments that decide a series."""
-
-    survival: bool
-    a: float
-    m: int | None
-    scale: float | None
-    rule: str
-    kappa: Array
-    temperature: float
-
-
-class Fit(NamedTuple):
-    """The mean ``series`` for a ``sample``, and the ``weights`` of its dimensions and scales."""
-
-    series: selection.Series
-    weights: Array
-    sample: Sample
-    curve: Selection | None
 
 
 def laguerre_density(
@@ -208,22 +190,30 @@ def coefficients(y: ArrayLike, m: int, *, survival: bool = False) -> Array:
     """
     m = whole(m, "m", MAX_DIMENSION)
     sample = Multiplicative(SMALLEST_A).observe(Rows(y)).pooled
-    return selection.project(sample, m, np.ones(1), 1, survival)[0].coefficients[:, 0]
+    series, _ = Basis(np.ones(1), 1, survival).project(sample, m)
+    return series.coefficients[:, 0]
 
 
-def _constants(method: str, rule: str, kappa: Any, temperature: Any) -> tuple[Array, float]:
+def _constants(
+    method: str, rule: str, kappa: Kappa | None, temperature: float | None
+) -> tuple[Array, float]:
+    """The checked kappa and temperature, or the rule's own."""
     choice(rule, "rule", ("calibrated", "comte-dion"))
-    usual, heat = CONSTANTS[method, rule]
-    kappa = numbers(usual if kappa is None else kappa, "kappa")
-    if kappa.shape != np.shape(usual) or not ((kappa >= 0) & (kappa < MAX_CONSTANT)).all():
+    usual_kappa, usual_temperature = CONSTANTS[method, rule]
+    kappas = numbers(usual_kappa if kappa is None else kappa, "kappa")
+    within_limits = (kappas >= 0) & (kappas < MAX_CONSTANT)
+    if kappas.shape != np.shape(usual_kappa) or not within_limits.all():
         raise ValueError(
-            f"kappa must be like {usual} for rule={rule!r}, and from 0 to {MAX_CONSTANT:g}."
+            f"kappa must be like {usual_kappa} for rule={rule!r}, and from 0 to {MAX_CONSTANT:g}."
         )
-    if temperature is not None:
-        heat = scalar(temperature, "temperature", -np.inf, MAX_CONSTANT)
-    if heat < 0:
-        raise ValueError(f"temperature is {heat}; pass a positive number, or 0 not to average.")
-    return kappa, heat
+    if temperature is None:
+        return kappas, usual_temperature
+    temperature = scalar(temperature, "temperature", -np.inf, MAX_CONSTANT)
+    if temperature < 0:
+        raise ValueError(
+            f"temperature is {temperature}; pass a positive number, or 0 not to average."
+        )
+    return kappas, temperature
 
 
 def _estimate(
@@ -234,7 +224,7 @@ def _estimate(
     N: int | None,
     scale: float | None,
     rule: str,
-    kappa: Any,
+    kappa: Kappa | None,
     temperature: float | None,
     nan_policy: NanPolicy,
 ) -> Estimate:
@@ -247,27 +237,56 @@ def _estimate(
     m = None if m is None else whole(m, "m", MAX_DIMENSION)
     N = None if N is None else whole(N, "N", MAX_TERMS)
     scale = None if scale is None else scalar(scale, "scale", *SCALE_LIMITS)
-    kappas, heat = _constants(method, rule, kappa, temperature)
+    kappas, temperature = _constants(method, rule, kappa, temperature)
+    settings = Settings(method == "laguerre_survival", a, m, scale, rule, kappas, temperature)
     observed = Multiplicative(a).observe(Rows(y, nan_policy))
-    sample, n = observed.pooled, observed.n
-    N = N or int(np.ceil(np.log(n) / (2 * np.arctanh(a))))
-    call = Call(method == "laguerre_survival", a, m, scale, rule, kappas, heat)
+    N = N or int(np.ceil(np.log(observed.n) / log_ratio(a)))
 
     parts = _clusters(observed)
-    fits = [_fit(part, call) for part in parts if part.size]
-    densities = [repair(Inversion(fit.series, a, N), fit.sample) for fit in fits]
-    series, weights, searched, curve = fits[0]
+    fits = [fit(part, settings) for part in parts if part.size]
+    densities = [repair(Inversion(each.series, a, N), each.sample) for each in fits]
+    distribution = join(parts, densities)
+    largest = fits[0]
+    raw = _Raw(observed.pooled, largest.series.basis, largest.weights, a, N)
+    chosen = _chosen(fits, settings, N)
+    return Estimate(
+        method, observed.n, chosen, distribution, observed.pooled, largest.selection, raw
+    )
+
+
+def _chosen(fits: list[Fit], settings: Settings, N: int) -> dict[str, float | str]:
+    """What the user is told: the best candidate of the largest cluster."""
+    basis, weights = fits[0].series.basis, fits[0].weights
     j, i = np.unravel_index(weights.argmax(), weights.shape)
-    chosen: dict[str, Any] = {"m": int(j + 1), "N": N, "scale": float(series.scales[i])}
-    chosen |= {"power": series.power} if series.power != 1 else {}
-    chosen |= {} if m else {"rule": rule}
-    chosen |= {"candidates": float(1 / np.sum(weights**2))} if weights[j, i] < 1 else {}
-    chosen |= {"clusters": len(fits)} if len(fits) > 1 else {}
-    if searched is not sample:  # `raw` is the formula on the data as they came
-        basis = len(weights), series.scales, series.power, call.survival
-        series = selection.project(sample, *basis)[0].averaged(weights)
-    raw = Inversion(series, a, N)
-    return Estimate(method, n, chosen, join(parts, densities), sample, curve, raw)
+    chosen: dict[str, float | str] = {"m": int(j + 1), "N": N, "scale": float(basis.scales[i])}
+    if basis.power != 1:
+        chosen["power"] = basis.power
+    if settings.m is None:
+        chosen["rule"] = settings.rule
+    if weights[j, i] < 1:
+        chosen["candidates"] = float(1 / np.sum(weights**2))
+    if len(fits) > 1:
+        chosen["clusters"] = len(fits)
+    return chosen
+
+
+@dataclass(frozen=True, eq=False)
+class _Raw:
+    """The chosen formula on the data as they came, whose series is made at the first call."""
+
+    sample: Sample
+    basis: Basis
+    weights: Array
+    a: float
+    N: int
+
+    @cached_property
+    def _inversion(self) -> Inversion:
+        series, _ = self.basis.project(self.sample, len(self.weights))
+        return Inversion(series.averaged(self.weights), self.a, self.N)
+
+    def __call__(self, x: Array) -> Array:
+        return self._inversion(x)
 
 
 def _clusters(observed: Observations) -> list[Cluster]:
@@ -280,36 +299,3 @@ def _clusters(observed: Observations) -> list[Cluster]:
         return clusters(observed)
     zeros = Cluster(replace(observed, groups=()), {0.0: float(counts[0])})
     return [*clusters(observed.reweighted([values > 0])), zeros]
-
-
-def _fit(cluster: Cluster, call: Call) -> Fit:
-    """Give each candidate its criterion and its weight."""
-    sample, survival = cluster.observed.pooled, call.survival
-    median, spread = selection.locate(sample, call.a)
-    # ``units`` put the squared norms at the different scales into one unit.
-    scales, power, units = np.array([call.scale or 1.0]), 1.0, np.ones(1)
-    if call.rule == "calibrated":
-        if call.scale is None:
-            power = float(np.clip(spread, *selection.SPREADS) / spread)
-        usual, top = selection.dimensions(sample, cluster.step, power)
-        if call.scale is None:  # more functions reach further, so they suit smaller scales
-            multiples = selection.SCALES * (1 if call.m else usual / top)
-            scales, units = median * multiples ** (1 / power), multiples ** (1 if survival else -1)
-        sample = selection.merged(sample, median, spread)
-    else:
-        n = round(sample.size)
-        top = min(n, selection.USUAL_TOP) if survival else int(np.cbrt(n + 0.5))
-
-    series, variances = selection.project(sample, call.m or top, scales, power, survival)
-    m, variance = np.arange(1.0, len(variances) + 1), np.cumsum(variances, axis=0) * units
-    if call.rule == "calibrated":
-        penalty = call.kappa * variance
-    else:
-        penalty = selection.printed_penalty(sample, m[:, None], scales, call.kappa, survival)
-    criterion = penalty - np.cumsum(series.coefficients**2, axis=0) * units
-    criterion[: (call.m or 1) - 1] = np.inf
-    weights = selection.exponential_weights(criterion, variance, 0 if call.m else call.temperature)
-    best = weights.max(axis=0).argmax()
-    curve = None if call.m else Selection("m", m, criterion[:, best], penalty[:, best])
-    used = weights[: np.flatnonzero(weights.any(axis=1))[-1] + 1, weights.any(axis=0)]
-    return Fit(series.averaged(weights), used, sample, curve)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,12 +27,14 @@ def functions(x: Array) -> Iterator[Array]:
     recurrence runs on rescaled values and the logarithm of their size is kept apart.
     """
     x = np.minimum(x, FURTHEST)
-    log_size, twice = -x, 2 * x
+    twice = 2 * x
+    log_size = -x
     previous, current = np.zeros(x.shape), np.full(x.shape, np.sqrt(2))
-    for j in range(MAX_DIMENSION + 1):
+    for j in range(MAX_DIMENSION):
         if j % RESCALED_EVERY == 0:
             norm = np.abs(previous) + np.abs(current)
-            previous, current, log_size = previous / norm, current / norm, log_size + np.log(norm)
+            previous, current = previous / norm, current / norm
+            log_size = log_size + np.log(norm)
             size = np.exp(log_size.clip(min=UNDERFLOW)) * (log_size > UNDERFLOW)
         yield current * size
         previous, current = current, ((2 * j + 1 - twice) * current - j * previous) / (j + 1)
@@ -55,24 +57,35 @@ def basis(x: ArrayLike, m: int) -> Array:
     array([[1.414, 0.858],
            [1.414, 0.   ]])
     """
-    x, m = numbers(x, "x").astype(float), whole(m, "m", MAX_DIMENSION)
+    x = numbers(x, "x").astype(float)
+    m = whole(m, "m", MAX_DIMENSION)
     return np.array(list(islice(functions(np.where(x < 0, np.inf, x)), m)))
 
 
 def density_scores(y: Array, power: float = 1) -> Iterator[Array]:
-    """φ_j(y) + power · y φ_j'(y), whose mean is the j-th coefficient of g: (2.4)."""
+    """φ_j(y) + power · y φ_j'(y), whose mean is the j-th coefficient of g: (2.4).
+
+    It uses y φ_j'(y) = (j - y) φ_j(y) - j φ_{j-1}(y).
+    """
+    common = 1 - power * y
     previous = np.zeros(y.shape)
-    for j, (current, following) in enumerate(pairwise(functions(y))):
-        yield current + ((j + 1) * following - current - j * previous) * (power / 2)
+    for j, current in enumerate(functions(y)):
+        yield (common + power * j) * current - power * j * previous
         previous = current
 
 
 def survival_scores(y: Array, power: float = 1) -> Iterator[Array]:
-    """∫₀^y φ_j + power · y φ_j(y), whose mean is the j-th coefficient of G."""
-    previous, integral = np.full(y.shape, np.sqrt(2)), np.zeros(y.shape)
+    """∫₀^y φ_j + power · y φ_j(y), whose mean is the j-th coefficient of G.
+
+    It uses ∫₀^y φ_j = φ_{j-1}(y) - φ_j(y) - ∫₀^y φ_{j-1}, which starts from √2 - φ_0(y).
+    """
+    factor = power * y
+    previous = np.full(y.shape, np.sqrt(2))
+    integral = np.zeros(y.shape)
     for current in functions(y):
-        previous, integral = current, previous - current - integral
-        yield integral + power * y * current
+        integral = previous - current - integral
+        yield integral + factor * current
+        previous = current
 
 
 def auxiliary_bound(bias: ArrayLike, m: ArrayLike, n: float, second_moment: float) -> Array:

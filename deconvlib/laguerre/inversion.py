@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from .._checks import Array
-from .selection import Series
+from .series import Series
 
 #: The degree of the table's spline, and the entries at its start in which it feels the edge.
 DEGREE, MARGIN = 5, 40
@@ -24,6 +22,11 @@ EXTRA_FREQUENCY = 10
 EDGE_WIDTHS, DECAY = 15, 25
 #: The limits of a logarithm and of a weight's, which keep exp from overflowing or underflowing.
 LARGEST_LOG, FAINTEST = 600, 200
+
+
+def log_ratio(a: float) -> float:
+    """log r, with r = (1 + a) / (1 - a), to full precision however small a is."""
+    return 2 * np.arctanh(a)
 
 
 @dataclass(frozen=True)
@@ -44,18 +47,22 @@ class Inversion:
     @cached_property
     def axis(self) -> Array:
         """Evenly spaced values of t. The series is constant below them, and zero above."""
-        m, power = len(self.series.coefficients), self.series.power
-        low = np.log(self.series.scales.min()) + np.log(self.tolerance / m) / power
-        end = 2 * m + EDGE_WIDTHS * np.cbrt(m) + DECAY
-        high = np.log(self.series.scales.max()) + np.log(end) / power
-        steps = (high - low) * power * (m + EXTRA_FREQUENCY) / (STEP * self.tolerance**STEP_POWER)
-        return np.linspace(max(low, -LARGEST_LOG), min(high, LARGEST_LOG), int(steps))
+        m = len(self.series.coefficients)
+        scales, power, _ = self.series.basis
+        first_z = self.tolerance / m
+        last_z = 2 * m + EDGE_WIDTHS * np.cbrt(m) + DECAY
+        low = np.log(scales.min()) + np.log(first_z) / power
+        high = np.log(scales.max()) + np.log(last_z) / power
+        radians = (high - low) * power * (m + EXTRA_FREQUENCY)
+        steps = int(radians / (STEP * self.tolerance**STEP_POWER))
+        return np.linspace(max(low, -LARGEST_LOG), min(high, LARGEST_LOG), steps)
 
     @cached_property
     def _table(self) -> tuple[float, Array]:
         """The series at zero, and the spline of the infinite sum."""
         total = self.series(np.exp(self.axis))
-        at_zero, shift = total[0], 2 * np.arctanh(self.a)
+        at_zero = total[0]
+        shift = log_ratio(self.a)
         while True:
             spline = ndimage.spline_filter1d(total, DEGREE)
             if shift > np.ptp(self.axis):
@@ -63,23 +70,29 @@ class Inversion:
             total = total + self._weight(shift) * self._read(spline, self.axis + shift)
             shift *= 2
 
-    def _weight(self, shift: ArrayLike) -> Any:
+    def _weight(self, shift: Array | float) -> Array | float:
         """The weight of a term shifted by k log r: one for the density, r^(-k) for survival."""
-        return np.exp(-np.minimum(shift, FAINTEST)) if self.series.survival else 1.0
+        return np.exp(-np.minimum(shift, FAINTEST)) if self.series.basis.survival else 1.0
 
     def _read(self, spline: Array, t: Array) -> Array:
         index = (t - self.axis[0]) * ((len(spline) - 1) / (self.axis[-1] - self.axis[0]))
         return ndimage.map_coordinates(spline, [index], order=DEGREE, prefilter=False)
 
     def __call__(self, x: Array) -> Array:
-        (at_zero, spline), shift = self._table, 2 * np.arctanh(self.a)
-        start, whole = self.axis[MARGIN], self.N * shift
+        at_zero, spline = self._table
+        start = self.axis[MARGIN]
+        shift = log_ratio(self.a)
         with np.errstate(divide="ignore"):
-            t = (np.log(x.clip(0)) + np.log1p(self.a)).clip(start - whole, 2 * LARGEST_LOG)
-        early = np.ceil((start - t) / shift).clip(0, self.N)  # terms that fall before the table
-        rest = self._weight(early * shift) * self._read(spline, t + early * shift)
-        rest -= self._weight(whole) * self._read(spline, t + whole)
-        if self.series.survival:
-            early_terms = at_zero * (1 - self._weight(early * shift))
-            return np.where(x < 0, 1, early_terms + 2 * self.a / (1 + self.a) * rest)
-        return np.where(x < 0, 0, 2 * self.a * (at_zero * early + rest))
+            t = np.log(x.clip(0)) + np.log1p(self.a)  # of the first term
+        t = t.clip(start - self.N * shift, 2 * LARGEST_LOG)
+
+        def terms_from(k: Array | int) -> Array:
+            return self._weight(k * shift) * self._read(spline, t + k * shift)
+
+        # The early terms fall before the table, where the series has its value at zero.
+        early = np.ceil((start - t) / shift).clip(0, self.N)
+        later_terms = terms_from(early) - terms_from(self.N)
+        if self.series.basis.survival:
+            early_part = at_zero * (1 - self._weight(early * shift))  # a geometric sum
+            return np.where(x < 0, 1, early_part + 2 * self.a / (1 + self.a) * later_terms)
+        return np.where(x < 0, 0, 2 * self.a * (at_zero * early + later_terms))

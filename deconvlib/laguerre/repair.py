@@ -8,9 +8,10 @@ data, and misses values beyond the reach of the basis.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
 from .._checks import Array
@@ -46,35 +47,50 @@ def repair(formula: Inversion, sample: Sample) -> Distribution:
     median, spread = locate(sample, formula.a)
     part = positive(sample)
     levels = np.minimum([STRAIGHT / np.sqrt(sample.size), EVEN / sample.size], QUARTER)
-    edge, offset = part.quantile(levels * part.shares.sum())
+    straight_to, even_to = part.quantile(levels * part.shares.sum())
     # X is at least Y / (1 + a). The margin, a gap between low quantiles, allows for unseen values.
-    least = max(sample.values[0] - 2 * (offset - sample.values[0]), 0) / (1 + formula.a)
-    edge = max(min(edge, QUARTER * median), least)
-    knots, heights = _clipped(replace(formula, tolerance=TOLERANCE), edge)
-    width = min(CELL * spread, WIDEST_CELL)
-    return _reconciled(knots, heights, sample, formula.a, least, offset, width)
+    margin = 2 * (even_to - sample.values[0])
+    least = max(sample.values[0] - margin, 0) / (1 + formula.a)
+    straight_to = max(min(straight_to, QUARTER * median), least)
+
+    x, heights = _straightened(replace(formula, tolerance=TOLERANCE), straight_to)
+    heights = _clipped(x, heights)
+    cells = _Cells.around(sample.values, even_to, min(CELL * spread, WIDEST_CELL))
+    knots = np.union1d(x.clip(least), cells.knots().clip(least))
+    heights = np.interp(knots, x, heights, right=0)
+    return Distribution(knots, _reconciled(knots, heights, sample, formula.a, cells))
 
 
-def _clipped(formula: Inversion, edge: float) -> tuple[Array, Array]:
-    """The positive part, less its mass above one, taken in proportion to its square root.
-
-    Lowering it by a constant would erase thin tails, and scaling it would keep every ripple.
-    Below ``edge``, the formula is first replaced by a straight line of the same mass.
-    """
+def _straightened(formula: Inversion, edge: float) -> tuple[Array, Array]:
+    """Points, and the density there. Below ``edge`` it is a straight line of the formula's mass."""
+    basis = formula.series.basis
     start, end = formula.axis[[0, -1]] - np.log1p(formula.a)
     start = max(start, np.log(edge))
-    x = np.exp(np.linspace(start, max(end, start + 1 / formula.series.power), len(formula.axis)))
-    if formula.series.survival:
-        survival = isotonic_regression(formula(x), weights=x / x[-1], increasing=False).x.clip(0, 1)
+    end = max(end, start + 1 / basis.power)
+    x = np.exp(np.linspace(start, end, len(formula.axis)))
+    if basis.survival:
+        decreasing = isotonic_regression(formula(x), weights=x / x[-1], increasing=False)
+        survival = decreasing.x.clip(0, 1)
         heights = -np.gradient(survival) / np.gradient(x)
         mean_height = (1 - survival[0]) / x[0]
     else:
-        heights, roots = formula(x), (np.arange(NODES) + 0.5) / NODES
+        heights = formula(x)
+        roots = (np.arange(NODES) + 0.5) / NODES  # the midpoint rule in √x, which tames the spike
         mean_height = np.average(formula(x[0] * roots**2), weights=roots)
-    x, heights = np.r_[0, x], np.r_[2 * mean_height - heights[0], heights].clip(0)
-    roots, lengths = np.sqrt(heights), _lengths(x)
-    level = max(heights @ lengths - 1, 0) / (roots @ lengths + TINY)
-    return x, (heights - level * roots).clip(0)
+    at_zero = 2 * mean_height - heights[0]
+    return np.append(0, x), np.append(at_zero, heights)
+
+
+def _clipped(x: Array, heights: Array) -> Array:
+    """The positive part, less its mass above one, taken in proportion to its square root.
+
+    Lowering it by a constant would erase thin tails, and scaling it would keep every ripple.
+    """
+    heights = heights.clip(0)
+    roots = np.sqrt(heights)
+    lengths = _lengths(x)
+    excess = max(float(heights @ lengths) - 1, 0)
+    return (heights - excess / (roots @ lengths + TINY) * roots).clip(0)
 
 
 def _lengths(knots: Array) -> Array:
@@ -82,42 +98,62 @@ def _lengths(knots: Array) -> Array:
     return np.convolve(np.diff(knots), [0.5, 0.5])
 
 
-def _reconciled(
-    x: Array, density: Array, sample: Sample, a: float, least: float, offset: float, width: float
-) -> Distribution:
+class _Cells(NamedTuple):
+    """Overlapping triangles, at whole ``centres`` on the axis log(1 + y / offset) / width."""
+
+    centres: Array
+    offset: float
+    width: float
+
+    @classmethod
+    def around(cls, values: Array, offset: float, width: float) -> _Cells:
+        """The two cells that hold each value, and one more on either side."""
+        occupied = np.unique(np.floor(np.log1p(values / offset) / width))
+        return cls(np.unique(np.add.outer(occupied, [-1, 0, 1, 2]).clip(0)), offset, width)
+
+    def knots(self) -> Array:
+        """Enough points to draw each triangle."""
+        places = np.add.outer(self.centres, np.arange(KNOTS) / KNOTS)
+        return self.offset * np.expm1(self.width * places)
+
+    def heights(self, values: Array, factors: ArrayLike = 1, chances: ArrayLike = 1) -> Array:
+        """The triangles' mean heights at a value times a random factor: a row for each value."""
+        count = len(self.centres)
+        places = np.log1p(np.outer(values, np.asarray(factors)) / self.offset) / self.width
+        positions = np.interp(places, self.centres, np.arange(count))
+        left = np.minimum(positions.astype(int), count - 2)
+        entries = (left + count * np.arange(len(values))[:, None]).ravel()
+        table = np.zeros(len(values) * count)
+        np.add.at(table, entries, ((left + 1 - positions) * chances).ravel())
+        np.add.at(table, entries + 1, ((positions - left) * chances).ravel())
+        return table.reshape(len(values), count)
+
+
+def _factors(a: float, n: float) -> tuple[Array, Array]:
+    """The uniform factor as a few values, and their chances."""
+    cuts = np.geomspace(max(1 - a, UNSEEN / n), 1 + a, RATIOS + 1)
+    cuts = np.union1d(cuts, np.linspace(cuts[0], cuts[-1], 2 + int(LENGTHS * a**2)))
+    return (cuts[1:] + cuts[:-1]) / 2, np.diff(cuts) / np.ptp(cuts)
+
+
+def _reconciled(knots: Array, heights: Array, sample: Sample, a: float, cells: _Cells) -> Array:
     """Put the noise back, and mend the coarse cells in which the data contradict the result.
 
-    Cells are overlapping triangles, ``width`` apart in log(y + ``offset``). Each round is a damped
-    EM step, which scales the density by the cells' ratios of observed to expected shares. Values
-    that are still unexplained, such as outliers, then get a triangle of their own mass.
+    Each round is a damped EM step, which scales the density by the cells' ratios of observed to
+    expected shares. Values that are still unexplained, such as outliers, then get a triangle of
+    their own mass.
     """
-    occupied = np.unique(np.floor(np.log1p(sample.values / offset) / width))
-    centres = np.unique((occupied[:, None] + np.arange(-1, 3)).clip(0))
-    cells = np.arange(len(centres))
-
-    def membership(values: Array, factors: Any = 1.0, chances: Any = 1.0) -> Array:
-        """The triangles' mean heights at a value times a random factor: a row for each value."""
-        position = np.interp(np.log1p(np.outer(values, factors) / offset) / width, centres, cells)
-        cell = np.minimum(position.astype(int), cells[-2])
-        index, part = cell + len(cells) * np.arange(len(values))[:, None], position - cell
-        split = np.r_[1 - part, part] * chances
-        table = np.bincount(
-            np.r_[index, index + 1].ravel(), split.ravel(), len(values) * len(cells)
-        )
-        return table.reshape(len(values), -1).astype(float, copy=False)
-
-    knots = offset * np.expm1(width * (centres[:, None] + np.arange(KNOTS) / KNOTS))
-    knots = np.union1d(x.clip(least), knots.clip(least))
-    heights, lengths = np.interp(knots, x, density, right=0), _lengths(knots)
-    cuts = np.geomspace(max(1 - a, UNSEEN / sample.size), 1 + a, RATIOS + 1)
-    cuts = np.union1d(cuts, np.linspace(cuts[0], cuts[-1], 2 + int(LENGTHS * a**2)))
-    masked = membership(knots, (cuts[1:] + cuts[:-1]) / 2, np.diff(cuts) / np.ptp(cuts))
-    observed = sample.shares @ membership(sample.values)
+    lengths = _lengths(knots)
+    likelihood = cells.heights(knots, *_factors(a, sample.size))
+    observed = sample.shares @ cells.heights(sample.values)
     for _ in range(ROUNDS):
-        expected = (heights * lengths) @ masked
-        gap, variance = observed - expected, np.minimum(observed, expected) / sample.size
-        wanted = observed - gap * (TOLERATED**2 * variance / (gap**2 + TINY)).clip(max=1)
-        heights *= masked @ (np.minimum(wanted, GROWTH * expected) / (expected + TINY))
-    triangles = membership(knots) / (knots[:, None] + offset)
-    added = (wanted - expected).clip(0) / (lengths @ triangles + TINY)
-    return Distribution(knots, heights + triangles @ added)
+        expected = (heights * lengths) @ likelihood
+        gap = observed - expected
+        variance = np.minimum(observed, expected) / sample.size
+        forgiven = (TOLERATED**2 * variance / (gap**2 + TINY)).clip(max=1)
+        wanted = observed - forgiven * gap
+        ratios = np.minimum(wanted, GROWTH * expected) / (expected + TINY)
+        heights = heights * (likelihood @ ratios)
+    triangles = cells.heights(knots) / (knots[:, None] + cells.offset)
+    unexplained = (wanted - expected).clip(0)
+    return heights + triangles @ (unexplained / (lengths @ triangles + TINY))
