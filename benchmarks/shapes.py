@@ -46,11 +46,10 @@ class Shape(Target):
         """The shape moved so that the variable's own zero is at zero."""
         return Shape(self.edges - self.zero, self.masses, 0.0)
 
-    def grid(self, start: float = -np.inf) -> Array:
-        """Midpoints of 512 cells over the central 98% and a margin of one, from ``start`` on."""
+    def _extent(self) -> tuple[float, float]:
+        """A grid covers the central 98%, and a margin of one."""
         low, high = self.law.ppf([0.01, 0.99])
-        edges = np.linspace(max(low - 1, start), high + 1, 513)
-        return (edges[1:] + edges[:-1]) / 2
+        return low - 1, high + 1
 
     def gini(self) -> float:
         """The Gini index: the integral of F (1 - F), over the mean's distance from ``zero``.

@@ -5,6 +5,7 @@ try:
     import matplotlib.style
     import matplotlib.ticker
     from matplotlib.axes import Axes
+    from matplotlib.typing import ColorType
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "Figures need matplotlib. Install deconvlib with its plot extra, deconvlib[plot]: in the "
@@ -12,7 +13,7 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from error
 
-__all__ = ["Axes", "as_text", "axes", "matplotlib"]
+__all__ = ["Axes", "ColorType", "as_text", "axes", "matplotlib"]
 
 
 def axes(ax: Axes | None) -> Axes:

@@ -4,7 +4,8 @@ Curves are SVG paths stretched to the panel. All text is HTML, so it keeps its s
 """
 
 import math
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from html import escape
 from typing import Any, Literal, NamedTuple
@@ -14,8 +15,14 @@ from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
-from numpy.typing import ArrayLike, NDArray
+from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 
+from ._checks import Array
+from .style import ESTIMATE
+
+#: A name, or an offset with lengths of ink and gap.
+LineStyle = str | tuple[float, Sequence[float] | None]
 Limits = tuple[float, float]
 Scale = Literal["linear", "log"]
 
@@ -32,17 +39,44 @@ _SLACK = 0.005
 #: An axis widens by this share of its length, or by twice, four times... as much. With few sizes
 #: to choose from, it stays still over most moves of a slider.
 _WIDENING = 0.25
-_SETTINGS = {"title": "", "xlabel": "", "ylabel": "", "xlim": (None, None), "ylim": (None, None)}
+#: A point is drawn at most so many panels from the visible one, which keeps its numbers short.
+_OUTSIDE = 4
+#: The width and height of a panel in SVG units, to which points are rounded.
+_SIDE = 1000
+#: Pixels for each point of a line's width, and the diameter of a dot in pixels.
+_PIXELS, _DOT = 1.2, 8
+#: An axis has at most so many steps between ticks. One within this share of its end still shows.
+_TICK_STEPS, _TICK_SLACK = 6, 1e-9
+_SETTINGS = {
+    "title": "",
+    "xlabel": "",
+    "ylabel": "",
+    "xlim": (None, None),
+    "ylim": (None, None),
+    "xscale": "linear",
+    "yscale": "linear",
+}
 
 
 class _Mark(NamedTuple):
     """A curve, a filled shape or a set of dots."""
 
-    points: NDArray[np.float64]  # a row of x and a row of y
+    points: Array  # a row of x and a row of y
     look: str  # SVG attributes
     dots: bool
     label: str
     clip_on: bool | None
+
+
+class _Axis(NamedTuple):
+    """The ends of an axis on its own scale: as powers of ten, if that is logarithmic."""
+
+    limits: Limits
+    scale: Scale
+
+    def share(self, values: Array) -> Array:
+        """How far along the axis each value lies."""
+        return _share(_scaled(values, self.scale), self.limits)
 
 
 class Panel:
@@ -62,7 +96,7 @@ class Panel:
         self._marks: list[_Mark] = []
         self._keys: list[str] = []
         self._legend = False
-        self._settings: dict[str, Any] = _SETTINGS | {"xscale": "linear", "yscale": "linear"}
+        self._settings: dict[str, Any] = dict(_SETTINGS)
 
     def plot(self, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
         """Draw a curve. NaN leaves a gap."""
@@ -104,97 +138,105 @@ class Panel:
         x: ArrayLike,
         y: ArrayLike,
         filled: bool,
-        color: Any = "#0072B2",
-        linestyle: Any = "-",
+        color: ColorType = ESTIMATE["color"],
+        linestyle: LineStyle = "-",
         linewidth: float = 1.8,
         alpha: float = 1,
         marker: str | None = None,
         label: str = "",
         clip_on: bool | None = None,
     ) -> None:
-        if isinstance(linestyle, str) and linestyle not in _DASHES:
-            raise ValueError(f"linestyle must be one of {[*_DASHES]}, not {linestyle!r}.")
-        dashes = _DASHES[linestyle] if isinstance(linestyle, str) else linestyle[1] or ()
-        pattern = " ".join(f"{dash * linewidth * 1.2:.1f}" for dash in dashes) or "none"
-        paint = f'opacity="{alpha:g}" {"fill" if filled else "stroke"}="{to_hex(color)}"'
-        looks = [
-            (f'{paint} stroke-width="{linewidth * 1.2:g}" stroke-dasharray="{pattern}"', False)
-        ]
-        if marker:
-            looks.append((f'{paint} stroke-width="8" stroke-linecap="round"', True))
         points = np.array([x, y], dtype=float).reshape(2, -1)
-        self._marks += [_Mark(points, look, dots, label, clip_on) for look, dots in looks]
+        paint = f'opacity="{alpha:g}" {"fill" if filled else "stroke"}="{to_hex(color)}"'
+        look = f"{paint} {_stroke(linestyle, linewidth)}"
+        self._marks.append(_Mark(points, look, False, label, clip_on))
+        key = f'<path {look} d="{"M0 1h30v10H0z" if filled else "M0 6h30"}"/>'
+        if marker:
+            look = f'{paint} stroke-width="{_DOT}" stroke-linecap="round"'
+            self._marks.append(_Mark(points, look, True, label, clip_on))
+            key += f'<path {look} d="M15 6h0"/>'
         if label:
-            line = "M0 1h30v10H0z" if filled else "M0 6h30"
-            key = "".join(f'<path {look} d="{"M15 6h0" if dot else line}"/>' for look, dot in looks)
             self._keys.append(f'<span><svg viewBox="0 0 30 12">{key}</svg>{escape(label)}</span>')
 
-    def _limits(self, axis: int) -> tuple[Limits, Scale]:
-        """The ends of an axis on its own scale: those that were set, or else the data's."""
-        limits, scale = (self._settings["xy"[axis] + name] for name in ("lim", "scale"))
-        ends = _scaled(np.array(limits, dtype=float), scale)
-        data = _scaled(np.concatenate([[], *(mark.points[axis] for mark in self._marks)]), scale)
+    def _axis(self, name: Literal["x", "y"]) -> _Axis:
+        """An axis with the ends that were set, or else the data's."""
+        scale = self._settings[f"{name}scale"]
+        asked = _scaled(np.array(self._settings[f"{name}lim"], dtype=float), scale)
+        row = "xy".index(name)
+        data = _scaled(np.concatenate([[], *(mark.points[row] for mark in self._marks)]), scale)
         data = data[np.isfinite(data)]
-        low, high = np.where(np.isfinite(ends), ends, (data.min(), data.max()) if data.size else 0)
+        extent = (data.min(), data.max()) if data.size else (0, 0)
+        low, high = np.where(np.isfinite(asked), asked, extent)
         margin = max(1, abs(low) / 10) if math.isclose(low, high) else 0
-        return (low - margin, high + margin), scale
+        return _Axis((low - margin, high + margin), scale)
 
-    def _frame(self) -> tuple[list[tuple[Limits, Scale]], str]:
+    def _frame(self) -> tuple[_Axis, _Axis, str]:
         """Both axes, widened so that no curve is lost, and what the reader must be told of it."""
-        (xlim, xscale), (ylim, yscale) = asked = [self._limits(0), self._limits(1)]
-        xs = [_scaled(mark.points[0], xscale) for mark in self._marks]
-        xlim = _widened(xlim, [_anchor(x, xlim) for x in xs])
-        ys = [mark.points[1] for mark in self._marks]
-        heights = [  # a vertical line has infinite ends, and no height to lose
-            _heights(_share(x, xlim), _scaled(np.where(np.isinf(y), np.nan, y), yscale))
-            for x, y in zip(xs, ys, strict=True)
-        ]
-        clipped = [yscale == "log" if m.clip_on is None else m.clip_on for m in self._marks]
-        ylim = _widened(
-            ylim,
-            [_anchor(y, ylim) if clip else y for y, clip in zip(heights, clipped, strict=True)],
-        )
-        axes = [(xlim, xscale), (ylim, yscale)]
-        cut = dict.fromkeys(
+        asked = x, y = self._axis("x"), self._axis("y")
+        anchors = [_anchor(_scaled(mark.points[0], x.scale), x.limits) for mark in self._marks]
+        x = _Axis(_widened(x.limits, anchors), x.scale)
+
+        heights = [_heights(mark, x, y.scale) for mark in self._marks]
+        held = []
+        for mark, own in zip(self._marks, heights, strict=True):
+            clipped = y.scale == "log" if mark.clip_on is None else mark.clip_on
+            held.append(_anchor(own, y.limits) if clipped else own)
+        y = _Axis(_widened(y.limits, held), y.scale)
+
+        cut = [
             mark.label or "a curve"
-            for mark, y in zip(self._marks, heights, strict=True)
-            if np.any(abs(_share(y, ylim) - 0.5) > 0.5 + _SLACK)
-        )
-        notes = ["axis widened"] * (axes != asked) + [f"cut off: {', '.join(cut)}"] * bool(cut)
-        return axes, "; ".join(notes)
+            for mark, own in zip(self._marks, heights, strict=True)
+            if np.any(abs(_share(own, y.limits) - 0.5) > 0.5 + _SLACK)
+        ]
+        notes = [] if (x, y) == asked else ["axis widened"]
+        if cut:
+            notes.append(f"cut off: {', '.join(dict.fromkeys(cut))}")
+        return x, y, "; ".join(notes)
 
     def _html(self) -> Iterator[str]:
         """The panel in pieces, cut so that what does not move is the same at every position."""
-        axes, note = self._frame()
+        x, y, note = self._frame()
         text = {name: escape(self._settings[name]) for name in ("title", "xlabel", "ylabel")}
         yield (
             f'<div class="dl-panel"><div class="dl-title">{text["title"]}</div>'
             f'<div class="dl-legend">{"".join(self._keys) if self._legend else ""}</div>'
         )
         yield f'<div class="dl-note">{escape(note)}</div>'
-        for name, (limits, scale) in zip("xy", axes, strict=True):
+        for name, axis in ("x", x), ("y", y):
             yield f'<div class="dl-{name}label">{text[name + "label"]}</div>'
-            yield f'<div class="dl-{name}ticks">{_ticks(limits, scale)}</div>'
-        yield '<svg class="dl-plot" viewBox="0 0 1000 1000" preserveAspectRatio="none">'
-        for points, look, dots, *_ in self._marks:
-            x, y = (_share(_scaled(v, s), ends) for v, (ends, s) in zip(points, axes, strict=True))
-            yield f'<path {look} d="{_path(1000 * np.column_stack([x, 1 - y]), dots)}"/>'
+            yield f'<div class="dl-{name}ticks">{_ticks(axis)}</div>'
+        yield f'<svg class="dl-plot" viewBox="0 0 {_SIDE} {_SIDE}" preserveAspectRatio="none">'
+        for mark in self._marks:
+            across, down = x.share(mark.points[0]), 1 - y.share(mark.points[1])
+            path = _path(_SIDE * np.column_stack([across, down]), mark.dots)
+            yield f'<path {mark.look} d="{path}"/>'
         yield "</svg></div>"
 
 
-def _scaled(values: NDArray[np.float64], scale: Scale) -> NDArray[np.float64]:
+def _stroke(linestyle: LineStyle, linewidth: float) -> str:
+    """The SVG attributes of a line."""
+    if isinstance(linestyle, str) and linestyle not in _DASHES:
+        raise ValueError(f"linestyle must be one of {[*_DASHES]}, not {linestyle!r}.")
+    dashes = _DASHES[linestyle] if isinstance(linestyle, str) else linestyle[1]
+    pattern = " ".join(f"{dash * linewidth * _PIXELS:.1f}" for dash in dashes or ())
+    return f'stroke-width="{linewidth * _PIXELS:g}" stroke-dasharray="{pattern or "none"}"'
+
+
+def _scaled(values: Array, scale: Scale) -> Array:
     with np.errstate(divide="ignore"):
         return np.log10(np.maximum(values, 0)) if scale == "log" else values
 
 
-def _share(values: NDArray[np.float64], limits: Limits) -> NDArray[np.float64]:
+def _share(values: Array, limits: Limits) -> Array:
     """How far along the axis each value lies, kept within a few panels of the visible part."""
     with np.errstate(over="ignore"):
-        return np.clip((values - limits[0]) / (limits[1] - limits[0]), -4, 5)
+        return np.clip((values - limits[0]) / (limits[1] - limits[0]), -_OUTSIDE, 1 + _OUTSIDE)
 
 
-def _heights(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A curve's heights where its share `x` is from 0 to 1, with those at both sides."""
+def _heights(mark: _Mark, across: _Axis, scale: Scale) -> Array:
+    """A curve's heights between the sides of the panel, and where it crosses them."""
+    x, y = across.share(mark.points[0]), mark.points[1]
+    y = _scaled(np.where(np.isinf(y), np.nan, y), scale)  # a vertical line has no height to lose
     with np.errstate(all="ignore"):
         along = (np.array([[0], [1]]) - x[:-1]) / np.diff(x)
         at_sides = (y[:-1] + along * np.diff(y))[(along > 0) & (along < 1)]
@@ -202,16 +244,17 @@ def _heights(x: NDArray[np.float64], y: NDArray[np.float64]) -> NDArray[np.float
     return heights[~np.isnan(heights)]
 
 
-def _anchor(values: NDArray[np.float64], limits: Limits) -> NDArray[np.float64]:
+def _anchor(values: Array, limits: Limits) -> Array:
     """The median of a curve that lies wholly to one side of the limits, and otherwise nothing."""
     values = values[~np.isnan(values)]
     lost = values.size and (values.min() > max(limits) or values.max() < min(limits))
     return np.sort(values)[[values.size // 2]] if lost else np.empty(0)
 
 
-def _widened(limits: Limits, held: list[NDArray[np.float64]]) -> Limits:
+def _widened(limits: Limits, held: list[Array]) -> Limits:
     """The limits, with each end moved out if some of the values lie beyond it."""
-    values, length = np.concatenate([limits, *held]), limits[1] - limits[0]
+    values = np.concatenate([limits, *held])
+    length = limits[1] - limits[0]
     with np.errstate(all="ignore"):
         shares = (values[np.isfinite(values)] - limits[0]) / length
         excess = np.array([-shares.min(), shares.max() - 1])
@@ -219,7 +262,7 @@ def _widened(limits: Limits, held: list[NDArray[np.float64]]) -> Limits:
     return limits[0] - room[0] * length, limits[1] + room[1] * length
 
 
-def _path(points: NDArray[np.float64], dots: bool) -> str:
+def _path(points: Array, dots: bool) -> str:
     """SVG path data in whole relative steps, which compress well."""
     known = np.flatnonzero(~np.isnan(points).any(axis=1))
     starts = np.flatnonzero(np.diff(known) > (0 if dots else 1)) + 1
@@ -229,14 +272,17 @@ def _path(points: NDArray[np.float64], dots: bool) -> str:
 
 
 @lru_cache(maxsize=256)
-def _ticks(limits: Limits, scale: Scale) -> str:
+def _ticks(axis: _Axis) -> str:
     """Round values along an axis: whole powers of ten, if a logarithmic axis holds two or more."""
+    limits, scale = axis
     decades = scale == "log" and math.floor(max(limits)) > math.ceil(min(limits))
     ends = 10 ** np.array(limits) if scale == "log" and not decades else limits
-    ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10], integer=decades).tick_values(*ends))
-    values = 10 ** np.minimum(ticks, 308) if decades else ticks
+    locator = MaxNLocator(_TICK_STEPS, steps=[1, 2, 5, 10], integer=decades)
+    values = np.asarray(locator.tick_values(*ends))
+    if decades:
+        values = 10 ** np.minimum(values, sys.float_info.max_10_exp)
     return "".join(
-        f'<span style="--at:{share:.1%}">{value + 0:g}</span>'
-        for share, value in zip(_share(_scaled(values, scale), limits), values, strict=True)
-        if -1e-9 <= share <= 1 + 1e-9
+        f'<span style="--at:{share:.1%}">{value + 0:g}</span>'  # the sum turns -0.0 into 0.0
+        for share, value in zip(axis.share(values), values, strict=True)
+        if -_TICK_SLACK <= share <= 1 + _TICK_SLACK
     )

@@ -27,13 +27,15 @@ def with_progress(items: Iterable[Item], total: int, *, delay: float = PATIENCE)
 
     An item counts as done when the loop asks for the next. A loop may stop early.
     """
-    start, drawn = monotonic(), -1
+    start = monotonic()
+    drawn = -1
     try:
         for done, item in enumerate(items, 1):
             yield item
             filled = WIDTH * done // total
             if filled > drawn and monotonic() - start >= delay:
-                bar, drawn = "#" * filled, filled
+                drawn = filled
+                bar = "#" * filled
                 print(f"\r[{bar:{WIDTH}}] {done}/{total}", end="", file=sys.stderr, flush=True)
     finally:
         if drawn >= 0:

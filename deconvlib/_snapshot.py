@@ -52,7 +52,8 @@ class Snapshot:
         return copy.copy(value) if hasattr(type(value), "__array__") else value
 
     def _copy_function(self, function: FunctionType) -> FunctionType:
-        home, cells = function.__globals__, function.__closure__ or ()
+        home = function.__globals__
+        cells = function.__closure__ or ()
         variables = {name: value for name, value in home.items() if name.startswith("__")}
         # No cell can rebind an enclosed variable, but an enclosed function may read the notebook.
         closure = tuple(CellType() if _holds_function(cell) else cell for cell in cells)

@@ -10,6 +10,9 @@ import numpy as np
 
 #: Figures are shown to this many digits of the smallest difference between them.
 DIGITS = 3
+#: They are written out in full from the first number of decimals to the second, and otherwise with
+#: an exponent and at most so many digits.
+FEWEST_DECIMALS, MOST_DECIMALS, MOST_DIGITS = -5, 8, 12
 
 
 def shown(value: float, scale: float) -> str:
@@ -17,8 +20,10 @@ def shown(value: float, scale: float) -> str:
     if not (np.isfinite(value) and 0 < scale < np.inf):
         return f"{value:.{DIGITS}g}"
     decimals = DIGITS - 1 - int(np.floor(np.log10(scale)))
-    rounded = round(float(value), decimals) + 0.0
-    return f"{rounded:.{max(decimals, 0)}f}" if -6 < decimals < 9 else f"{rounded:.12g}"
+    rounded = round(float(value), decimals) + 0.0  # the sum turns -0.0 into 0.0
+    if FEWEST_DECIMALS <= decimals <= MOST_DECIMALS:
+        return f"{rounded:.{max(decimals, 0)}f}"
+    return f"{rounded:.{MOST_DIGITS}g}"
 
 
 @dataclass(frozen=True)

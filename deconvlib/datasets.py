@@ -251,5 +251,6 @@ def _table(name: str) -> dict[str, NDArray[Any]]:
 def _columns(*names: str, at_least: int = 1) -> NDArray[np.float64]:
     """The named columns of NHANES, for the people who have at least so many of them."""
     header, *rows = _lines("nhanes.csv")
-    table = np.loadtxt(rows, delimiter=",", usecols=[*map(header.split(",").index, names)], ndmin=2)
+    wanted = [header.split(",").index(name) for name in names]
+    table = np.loadtxt(rows, delimiter=",", usecols=wanted, ndmin=2)
     return table[np.isfinite(table).sum(axis=1) >= at_least]

@@ -15,6 +15,10 @@ from ._progress import Map, mapper, with_progress
 #: The edges of the cells on which an error is integrated, in interquartile ranges from a part's
 #: median. They are under a hundredth apart in the middle, and spread out to a thousand.
 _EDGES = np.sinh(np.linspace(-1, 1, 2049) * np.arcsinh(1000))
+#: A grid has so many cells. It leaves out this share of each tail, or this of a heavy one.
+_CELLS, _TAIL, _HEAVY_TAIL = 512, 0.001, 0.03
+#: More repeats than this are surely a mistake: their streams alone would take gigabytes.
+_MOST_REPEATS = 10**7
 
 
 class Target:
@@ -57,12 +61,17 @@ class Target:
         The bulk leaves out 0.1% of each tail, or 3% where the variance is infinite. If it is
         less than two wide, the margin is half of its width.
         """
-        tail = 0.001 if all(np.isfinite(law.var()) for _, law in self.parts) else 0.03
+        low, high = self._extent()
+        edges = np.linspace(max(low, start), high, _CELLS + 1)
+        return (edges[1:] + edges[:-1]) / 2
+
+    def _extent(self) -> tuple[float, float]:
+        """The ends of the bulk, with its margin."""
+        tail = _TAIL if all(np.isfinite(law.var()) for _, law in self.parts) else _HEAVY_TAIL
         low = min(law.ppf(tail) for _, law in self.parts)
         high = max(law.isf(tail) for _, law in self.parts)
         margin = min(1, (high - low) / 2)
-        edges = np.linspace(max(low - margin, start), high + margin, 513)
-        return (edges[1:] + edges[:-1]) / 2
+        return low - margin, high + margin
 
     def ise(self, density: Callable[[Array], Array], grid: ArrayLike | None = None) -> float:
         """The integrated squared error of a density, over the whole line or over a grid.
@@ -148,7 +157,7 @@ def monte_carlo(
     >>> bool(abs(mean - 1) < 3 * error)
     True
     """
-    repeats = whole(repeats, "repeats", 10**7)
+    repeats = whole(repeats, "repeats", _MOST_REPEATS)
     streams = np.random.default_rng(rng).spawn(repeats)
     with mapper(workers) as run:
         results = run(experiment, streams)

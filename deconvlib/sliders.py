@@ -16,11 +16,12 @@ from typing import Any
 
 import ipywidgets
 
-from deconvlib._panel import Panel
-from deconvlib._snapshot import Snapshot
+from ._panel import Panel
+from ._snapshot import Snapshot
 
 __all__ = ["Panel", "Sliders"]
 
+#: The most positions that a web page stores.
 MAX_POSITIONS = 5000
 #: The significant digits of a slider's values: six, or as many more as tell them apart.
 _DIGITS = range(6, 18)
@@ -90,7 +91,9 @@ class Sliders(ipywidgets.VBox):
         labels: Mapping[str, str] | None = None,
         panels: int = 1,
     ) -> None:
-        self._draw, self._panels, self._alt = Snapshot(draw), panels, escape(alt)
+        self._draw = Snapshot(draw)
+        self._panels = panels
+        self._alt = escape(alt)
         self._fingerprints: dict[Position, int] = {}
         self._caption = f'<p class="dl-caption">{escape(caption)}</p>'
         start, labels = start or {}, labels or {}
