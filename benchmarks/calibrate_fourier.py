@@ -10,8 +10,8 @@ of constants. The weight's delta is not searched: the first constant absorbs its
 
 from __future__ import annotations
 
-import argparse
 import itertools
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -21,17 +21,20 @@ from scipy import stats
 import deconvlib as dl
 from deconvlib import fourier
 from deconvlib._checks import Array
+from deconvlib.fourier.cutoff import SEARCH
 from deconvlib.fourier.estimator import observe_additive
 from deconvlib.fourier.repair import nearest_masses
 from deconvlib.fourier.search import LADDER
-from deconvlib.fourier.spectrum import Spectrum
+from deconvlib.fourier.spectrum import Band, Spectrum
 from deconvlib.simulation import monte_carlo
 
+from .report import command_line, count, table
 from .targets import DEVELOPMENT_LINE
 
 MODELS = ("known", "sample", "replicates")
 NOISES = [stats.norm(), stats.laplace(scale=0.5**0.5), stats.logistic(scale=3**0.5 / np.pi)]
 SKEWED = stats.gumbel_r(loc=-0.45, scale=6**0.5 / np.pi)
+#: The sample size n, the noise's standard deviation, and the size M of a noise sample.
 SETTINGS = [
     (100, 0.35, 100),
     (400, 0.2, 50),
@@ -44,7 +47,10 @@ FIRSTS = (0.03, 0.05, 0.08, 0.1, 0.12, 0.15, 0.2, 0.4, 12)
 SECONDS = (0, 0.25, 1, 4, 16)
 DELTA = fourier.RULES["calibrated"].delta
 #: The cut-offs, and the distance from the centre to which values count, for a spread of one.
-CUTOFFS, WINDOW = LADDER[LADDER < 20][::2], 16
+CUTOFFS = LADDER[LADDER < 20][::2]
+WINDOW = 16
+#: Errors are summed over one in so many points of a target's grid.
+THINNING = 4
 
 
 class Case(NamedTuple):
@@ -83,65 +89,78 @@ def curves(case: Case, x: Array, truth: Array, rng: np.random.Generator) -> Arra
 
     Past the end of the search the norm is minus infinity, so that no penalty can choose there.
     """
-    observed, dx = observe_additive(*case.draw(rng), "raise"), x[1] - x[0]
-    unit, result = observed.guess.spread, np.zeros((len(KAPPAS), 4, len(CUTOFFS)))
-    for k, kappa in enumerate(KAPPAS[:1] if case.model == "known" else KAPPAS):
-        floor = partial(threshold, unit, case.blanks, kappa)
+    observed = observe_additive(*case.draw(rng), "raise")
+    unit = observed.guess.spread
+
+    def for_kappa(kappa: float) -> Array:
+        def floor(u: Array) -> Array:
+            return fourier.threshold(u * unit, case.blanks, kappa, DELTA)
+
         spectrum = Spectrum.of(observed, floor, CUTOFFS[-1] / unit)
-        band = spectrum.band(spectrum.capped(CUTOFFS / unit, 1), WINDOW * unit)
-        u = np.arange(0, band.cutoffs[-1], np.pi / (len(x) * dx))[: len(x)]
-        signal = spectrum.empirical(u, WINDOW * unit) * spectrum.inverse(u)
-        signal *= np.exp(1j * u * (spectrum.centre - x[0]))
-        masses = nearest_masses(signal, u / band.cutoffs[:, None], len(x), taper=0)
-        errors = np.sum((masses * truth.sum() - truth) ** 2, axis=1) * dx
-        power = np.abs(band.signal) ** 2
-        weighted = band.gain / fourier.weight(band.rule.nodes * unit, DELTA) ** 2
-        result[k:, 0], result[k:, 1] = errors[-1], -np.inf
-        integrals = (unit * band.integral(f) for f in (power, weighted, weighted * power))
-        result[k:, :, : len(errors)] = [errors, *integrals]
-    return result
+        band = spectrum.band(spectrum.capped(CUTOFFS / unit, SEARCH.cap), WINDOW * unit)
+        errors = repaired_errors(spectrum, band, WINDOW * unit, x, truth)
+        weighted = band.gain / fourier.weight(band.u * unit, DELTA) ** 2
+        integrands = band.power, weighted, weighted * band.power
+        found = np.array([errors, *(unit * band.integral(each) for each in integrands)])
+        past_the_end = np.tile([[errors[-1]], [-np.inf], [0], [0]], len(CUTOFFS) - len(errors))
+        return np.hstack([found, past_the_end])
+
+    if case.model == "known":  # it has no threshold
+        return np.array([for_kappa(KAPPAS[0])] * len(KAPPAS))
+    return np.array([for_kappa(kappa) for kappa in KAPPAS])
 
 
-def threshold(unit: float, M: float, kappa: float, u: Array) -> Array:
-    return np.asarray(fourier.threshold(u * unit, M, kappa, DELTA))
+def repaired_errors(spectrum: Spectrum, band: Band, window: float, x: Array, truth: Array) -> Array:
+    """The squared error of the repaired estimate on the even grid ``x``, at each cut-off."""
+    step = x[1] - x[0]
+    u = np.arange(0, band.cutoffs[-1], np.pi / (len(x) * step))[: len(x)]
+    signal = spectrum.empirical(u, window) * spectrum.inverse(u)
+    signal *= np.exp(1j * u * (spectrum.centre - x[0]))
+    masses = nearest_masses(signal, u / band.cutoffs[:, None], len(x), taper=0)
+    return np.sum((masses * truth.sum() - truth) ** 2, axis=1) * step
 
 
 def ratios(case: Case, results: Array) -> Array:
     """The mean error over the best fixed cut-off's, by kappa, second constant and first."""
     m = CUTOFFS / np.pi
-    table = np.empty((len(KAPPAS), len(SECONDS), len(FIRSTS)))
-    for k, s, f in np.ndindex(table.shape):
-        errors, norms, variance, extra = results[:, k].swapaxes(0, 1)
+    means = np.empty((len(KAPPAS), len(SECONDS), len(FIRSTS)))
+    for k, s, f in np.ndindex(means.shape):
+        errors, norms, variance, noise_variance = results[:, k].swapaxes(0, 1)
         constants = fourier.Constants(FIRSTS[f], SECONDS[s], KAPPAS[k])
-        penalty = fourier.kappus_mabon(m, variance, extra, case.n, case.blanks, constants)
-        table[k, s, f] = errors[np.arange(len(errors)), np.argmin(penalty - norms, axis=1)].mean()
-    return table / results[:, :, 0].mean(axis=0).min()
+        penalty = fourier.kappus_mabon(m, variance, noise_variance, case.n, case.blanks, constants)
+        chosen = np.argmin(penalty - norms, axis=1)
+        means[k, s, f] = errors[np.arange(len(errors)), chosen].mean()
+    return means / results[:, :, 0].mean(axis=0).min()
 
 
 def simulate(case: Case, repeats: int, seed: int, workers: int) -> Array:
     target = DEVELOPMENT_LINE[case.target]
-    x = target.grid()[::4]
+    x = target.grid()[::THINNING]
     experiment = partial(curves, case, x, target.pdf(x))
     return monte_carlo(experiment, repeats, rng=seed, workers=workers, progress=False)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=8)
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = command_line(__doc__)
+    parser.add_argument("--repeats", type=count, default=8)
     parser.add_argument("--workers", type=int, default=1)
-    args = parser.parse_args()
+    options = parser.parse_args(arguments)
     scores = {}
     for model in MODELS:
         print(f"Simulating {len(cases(model))} cases of the model '{model}'", flush=True)
         tables = [
-            ratios(case, simulate(case, args.repeats, seed, args.workers))
+            ratios(case, simulate(case, options.repeats, seed, options.workers))
             for seed, case in enumerate(cases(model))
         ]
         scores[model] = stats.gmean(tables)
     overall = stats.gmean(list(scores.values()))
-    print(f"\nScores, all models together\nkappa second  first:{np.array(FIRSTS)}")
-    for k, s in np.ndindex(overall.shape[:2]):
-        print(f"{KAPPAS[k]:5} {SECONDS[s]:6}   " + " ".join(f"{v:.3f}" for v in overall[k, s]))
+    rows = (
+        [str(KAPPAS[k]), str(SECONDS[s]), *(f"{score:.3f}" for score in overall[k, s])]
+        for k, s in np.ndindex(overall.shape[:2])
+    )
+    header = ["kappa", "second", *map(str, FIRSTS)]
+    table("Scores by the first constant, all models together", header, rows)
+    print()
     used = fourier.RULES["calibrated"]
     in_use = KAPPAS.index(used.kappa), SECONDS.index(used.second), FIRSTS.index(used.first)
     best = np.unravel_index(overall.argmin(), overall.shape)

@@ -1,4 +1,6 @@
-"""Calibrate the Laguerre estimators' constants: ``python -m benchmarks.calibrate_laguerre``.
+"""Calibrate the Laguerre estimators' constants, on the development densities.
+
+    python -m benchmarks.calibrate_laguerre [--repeats 10] [--workers 1]
 
 Each table gives the mean integrated squared error, times 1,000, as a geometric mean over the
 development densities and three settings of n and a. Every entry uses the same samples. The error is
@@ -7,7 +9,7 @@ that of ``pdf`` for ``laguerre_density`` and of ``sf`` for ``laguerre_survival``
 
 from __future__ import annotations
 
-import argparse
+from collections.abc import Sequence
 from functools import partial
 from itertools import product
 from typing import Any
@@ -19,6 +21,7 @@ import deconvlib as dl
 from deconvlib.laguerre import CONSTANTS
 from deconvlib.simulation import monte_carlo
 
+from .report import command_line, count, table
 from .targets import DEVELOPMENT_HALF_LINE
 
 SETTINGS = [(200, 0.2), (1000, 0.5), (3000, 0.8)]  # n, a
@@ -38,33 +41,39 @@ def errors(
     function = "pdf" if method == "laguerre_density" else "sf"
     rows = []
     for target, (n, a) in product(DEVELOPMENT_HALF_LINE.values(), SETTINGS):
-        y, x = target.rvs(n, rng) * rng.uniform(1 - a, 1 + a, n), target.grid(0)
-        fits = [getattr(getattr(dl, method)(y, a, **option), function)(x) for option in options]
-        squares = (np.array(fits) - getattr(target, function)(x)) ** 2
+        y = target.rvs(n, rng) * rng.uniform(1 - a, 1 + a, n)
+        x = target.grid(0)
+        fits = [getattr(dl, method)(y, a, **option) for option in options]
+        curves = np.array([getattr(fit, function)(x) for fit in fits])
+        squares = (curves - getattr(target, function)(x)) ** 2
         rows.append(list(squares.sum(axis=1) * (x[1] - x[0])))
     return rows
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=10)
+def keywords(rule: str, row: float, column: float) -> dict[str, Any]:
+    """The estimator's arguments for one entry of a table."""
+    if rule == "calibrated":
+        return {"kappa": row, "temperature": column}
+    return {"rule": rule, "kappa": (row, column)}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = command_line(__doc__)
+    parser.add_argument("--repeats", type=count, default=10)
     parser.add_argument("--workers", type=int, default=1)
-    args = parser.parse_args()
+    options = parser.parse_args(arguments)
     for (method, rule), (rows, columns) in GRIDS.items():
-        options: list[dict[str, Any]] = [
-            {"kappa": row, "temperature": column}
-            if rule == "calibrated"
-            else {"rule": rule, "kappa": (row, column)}
-            for row, column in product(rows, columns)
-        ]
-        experiment = partial(errors, method, options)
-        results = monte_carlo(experiment, args.repeats, rng=0, workers=args.workers)
-        table = 1000 * stats.gmean(results.mean(axis=0)).reshape(len(rows), len(columns))
-        print(f"{method}, rule={rule!r}; (kappa, temperature) in use: {CONSTANTS[method, rule]}")
-        corner = "kappa \\ temperature" if rule == "calibrated" else "kappa 1 \\ kappa 2"
-        print(f"{corner:>20}" + "".join(f"{column:8g}" for column in columns))
-        for row, line in zip(rows, table, strict=True):
-            print(f"{row:20g}" + "".join(f"{value:8.2f}" for value in line))
+        entries = [keywords(rule, *pair) for pair in product(rows, columns)]
+        experiment = partial(errors, method, entries)
+        results = monte_carlo(experiment, options.repeats, rng=0, workers=options.workers)
+        scores = 1000 * stats.gmean(results.mean(axis=0)).reshape(len(rows), len(columns))
+        title = f"{method}, rule={rule!r}; (kappa, temperature) in use: {CONSTANTS[method, rule]}"
+        corner = "kappa, by temperature" if rule == "calibrated" else "kappa 1, by kappa 2"
+        lines = (
+            [f"{row:g}", *(f"{score:.2f}" for score in line)]
+            for row, line in zip(rows, scores, strict=True)
+        )
+        table(title, [corner, *(f"{column:g}" for column in columns)], lines)
 
 
 if __name__ == "__main__":

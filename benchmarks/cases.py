@@ -86,7 +86,8 @@ class Case:
         x = invert(self.target.parts, *rng.random_sample((2, self.n)))
         if self.model == "multiplicative":
             return Problem(x * rng.uniform(1 - self.level, 1 + self.level, self.n), self.level)
-        law, sd = NOISES[self.noise], self.level**0.5
+        law = NOISES[self.noise]
+        sd = self.level**0.5
 
         def errors(*shape: int) -> Array:
             return sd * law.ppf(rng.random_sample(shape))

@@ -57,8 +57,10 @@ def _shape(case: Case) -> Shape:
 
 def judge_bands(case: Case) -> list[list[float]]:
     """Pointwise coverage and width, then the same of the simultaneous band: for cdf and for pdf."""
-    estimate, law, figures = case.draw(0).fit(), _shape(case).law, []
+    estimate = case.draw(0).fit()
+    law = _shape(case).law
     x = law.ppf(PERCENTILES)
+    figures = []
     for of, unit in ("cdf", 1), ("pdf", law.pdf(x[POINTWISE]).max()):
         row = []
         for points, whole in (x[POINTWISE], False), (x, True):

@@ -52,7 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     rows = []
     for notebook in sorted(ROOT.glob(f"book/*/{parser.parse_args(arguments).page}.ipynb")):
         for figure in figures(notebook):
-            rng, times = np.random.default_rng(0), []
+            rng = np.random.default_rng(0)
+            times = []
             for control in [*figure.controls.values()] * MOVES:
                 steps = len(control.options)
                 index = int(control.index + rng.integers(1, steps)) % steps

@@ -149,7 +149,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--cases", action="store_true", help="also list each case, and the worst")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args(arguments)
-    estimators, board = options.estimators or ESTIMATORS, BOARDS[options.targets]
+    estimators = options.estimators or ESTIMATORS
+    board = BOARDS[options.targets]
     if unknown := sorted({*estimators} - {*ESTIMATORS}):
         parser.error(f"unknown estimator {unknown[0]!r}; choose from {', '.join(ESTIMATORS)}")
     if (repeats := options.repeats or board.repeats) > board.repeats:

@@ -8,20 +8,19 @@ the loopback address only. Dask is needed by this script, and not by the library
 
 from __future__ import annotations
 
-import argparse
 import hashlib
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 from distributed import Client, LocalCluster
 
+from deconvlib._progress import Map
 from deconvlib.simulation import LINE, monte_carlo
 
 from .problems import contaminate
-from .report import machine, table
+from .report import command_line, count, machine, table
 
 
 def experiment(rng: np.random.Generator) -> float:
@@ -31,7 +30,7 @@ def experiment(rng: np.random.Generator) -> float:
 
 
 @contextmanager
-def dask_map(processes: int) -> Iterator[Any]:
+def dask_map(processes: int) -> Iterator[Map]:
     """The ``map`` of a local cluster, which is closed on leaving."""
     with (
         LocalCluster(
@@ -47,25 +46,26 @@ def dask_map(processes: int) -> Iterator[Any]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=40)
-    parser.add_argument("--processes", type=int, default=2)
-    args = parser.parse_args(arguments)
+    parser = command_line(__doc__)
+    parser.add_argument("--repeats", type=count, default=40)
+    parser.add_argument("--processes", type=count, default=2)
+    options = parser.parse_args(arguments)
     rows = []
 
-    def run(name: str, workers: Any) -> None:
+    def run(name: str, workers: int | Map) -> None:
         start = time.perf_counter()
-        errors = monte_carlo(experiment, args.repeats, rng=0, workers=workers, progress=False)
-        seconds, digest = time.perf_counter() - start, hashlib.sha256(errors.tobytes()).hexdigest()
+        errors = monte_carlo(experiment, options.repeats, rng=0, workers=workers, progress=False)
+        seconds = time.perf_counter() - start
+        digest = hashlib.sha256(errors.tobytes()).hexdigest()
         rows.append([name, f"{errors.mean():.12f}", digest[:16], f"{seconds:.1f}"])
 
     run("one worker", 1)
-    run(f"a pool of {args.processes}", args.processes)
-    with dask_map(args.processes) as workers:
-        run(f"a Dask cluster of {args.processes}", workers)
+    run(f"a pool of {options.processes}", options.processes)
+    with dask_map(options.processes) as workers:
+        run(f"a Dask cluster of {options.processes}", workers)
     print(machine())
     header = ["workers", "mean ISE", "SHA-256 of the results", "seconds"]
-    table(f"{args.repeats} fits of `deconvolve`, from one seed", header, rows)
+    table(f"{options.repeats} fits of `deconvolve`, from one seed", header, rows)
     if len({row[2] for row in rows}) > 1:
         raise SystemExit("The results differ.")
     print("\nThe results are identical, bit for bit.")

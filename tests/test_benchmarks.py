@@ -12,12 +12,22 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks import calibrate_deconvolve, coverage, ratios, redraws, scoreboard, speed, timing
+from benchmarks import (
+    calibrate_deconvolve,
+    calibrate_fourier,
+    coverage,
+    ratios,
+    redraws,
+    scoreboard,
+    speed,
+    timing,
+)
 from benchmarks.beyond import __main__ as beyond
 from benchmarks.beyond import oracle, plane
 from benchmarks.cases import frozen_stream, shape_cases, textbook_cases
 from benchmarks.problems import ACCEPTS, Problem, contaminate
 from benchmarks.shapes import KNEE, Shape, shapes
+from deconvlib import fourier_density
 from deconvlib.distribution import Distribution
 from deconvlib.likelihood import prior
 from deconvlib.simulation import monte_carlo
@@ -254,6 +264,24 @@ def test_a_constant_for_known_ends_changes_nothing_on_the_line(capsys):
     calibrate_deconvolve.main(["constants", "--only", "KNOWN_END", "--shapes", "2"])
     _, _, row = rows(capsys.readouterr().out)
     assert row[:3] == ["`KNOWN_END`", "1.00 ± 0.00", "1.00 ± 0.00"]
+
+
+@pytest.mark.parametrize("model", calibrate_fourier.MODELS)
+def test_the_fourier_calibration_scores_the_estimator_that_users_get(model):
+    """Its curves come by a short cut, and must agree with a full fit at each cut-off."""
+    case = calibrate_fourier.Case(model, "gumbel", stats.norm(), n=400, sd=0.3, M=100)
+    target = calibrate_fourier.DEVELOPMENT_LINE[case.target]
+    x = target.grid()
+    curves = calibrate_fourier.curves(case, x, target.pdf(x), np.random.default_rng(0))
+    errors, norms, *_ = curves[calibrate_fourier.KAPPAS.index(0.4)]
+    y, noise = case.draw(np.random.default_rng(0))
+    m, criterion, penalty = fourier_density(y, noise).selection[1:]
+    spread = calibrate_fourier.CUTOFFS[0] / (np.pi * m[0])  # its norms are those of y / spread
+    for rung in (0, 10, 20, 30):  # the calibration takes every second cut-off
+        fit = fourier_density(y, noise, m[2 * rung])
+        assert errors[rung] == pytest.approx(target.ise(fit.pdf, x), rel=0.2)
+        norm = (penalty - criterion)[2 * rung]
+        assert norms[rung] == pytest.approx(norm * spread, rel=1e-6)
 
 
 def test_an_extracted_shape_is_the_standardised_law():

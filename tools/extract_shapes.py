@@ -21,14 +21,13 @@ from scipy import ndimage
 
 from benchmarks.shapes import FILES, KNEE, shapes
 from deconvlib._checks import Array
+from deconvlib._sample import NORMAL_IQR
 
 #: A column is long and continuous enough with so many values, so many distinct ones, and no value
 #: that holds more than this share.
 FEWEST_VALUES, FEWEST_DISTINCT, LARGEST_TIE = 1500, 100, 0.05
 #: So that no data set counts for too much.
 COLUMNS_PER_TABLE = 3
-#: The interquartile range of the standard normal law.
-IQR = 1.349
 #: The histogram has so many cells, and leaves out this share of each tail.
 CELLS, TAIL = 160, 0.0005
 #: It is smoothed on the arcsinh axis, with this multiple of n^(-1/5) kept between these limits.
@@ -56,7 +55,7 @@ def measurements(table: pd.DataFrame) -> Iterator[tuple[str, Array]]:
 def shape(x: Array) -> list[str] | None:
     """The cells of a variable's row after its name, or None if it is too flat or too wide."""
     lower, median, upper = np.quantile(x, [0.25, 0.5, 0.75])
-    spread = (upper - lower) / IQR
+    spread = (upper - lower) / NORMAL_IQR
     u = np.arcsinh((x - median) / spread / KNEE)
     first, last = np.quantile(u, [TAIL, 1 - TAIL])
     counts, edges = np.histogram(u, CELLS, (first, last))

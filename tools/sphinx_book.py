@@ -106,7 +106,8 @@ def offer_notebook(
     """Lead a page's download menu and Binder button to its plain notebook, not to its source."""
     if (name := notebook_names(app.env).get(docname)) is None:
         return
-    one, every = (context["pathto"](f"{DOWNLOADS}{end}", 1) for end in (f"/{name}", ".zip"))
+    one = context["pathto"](f"{DOWNLOADS}/{name}", resource=True)
+    every = context["pathto"](f"{DOWNLOADS}.zip", resource=True)
     menus = {menu["label"]: menu.get("buttons") for menu in context["header_buttons"]}
     for button in menus.get("launch-buttons", []):
         button["url"] = button["url"].replace(f"{docname}.ipynb", f"{DOWNLOADS}/{name}")

@@ -29,7 +29,8 @@ def blank(code: str) -> str:
 
     def gap(block: re.Match[str]) -> str:
         indent = block[1]
-        return f"{indent}# Your code here." + bool(indent) * f"\n{indent}raise NotImplementedError"
+        prompt = f"{indent}# Your code here."
+        return f"{prompt}\n{indent}raise NotImplementedError" if indent else prompt
 
     code = VALUE.sub(r"\1...", BLOCK.sub(gap, code))
     if "SOLUTION" in code:

@@ -43,7 +43,8 @@ def draw(family: str, prior: Parts, n: int, stream: np.random.RandomState) -> tu
 
 
 def trial(family: str, prior: Parts, n: int, stream: np.random.RandomState) -> Losses:
-    (y, size), rates = draw(family, prior, n, stream), family == "poisson"
+    y, size = draw(family, prior, n, stream)
+    rates = family == "poisson"
     estimate = dl.deconvolve(y, dl.Poisson(size) if rates else dl.Binomial(size))
     rare = max(law.isf(RARELY) for _, law in prior if not isinstance(law, float))
     edges, width = np.linspace(0, 2 * rare if rates else 1, CELLS + 1, retstep=True)
