@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 NanPolicy = Literal["raise", "omit"]
+Index = NDArray[np.intp]
 #: Some of the rows: a run of them, or their numbers.
-Which = slice | NDArray[np.intp]
+Which = slice | Index
 
 #: Values handled at a time: few enough for the temporaries to stay in the processor's cache.
 CHUNK = 1 << 15
@@ -21,6 +22,8 @@ CHUNK = 1 << 15
 LINE = (-np.inf, np.inf)
 #: Values stay under this, and their range over its inverse, so that their squares are floats too.
 LARGEST = 1e150
+#: Added to what may be zero, this keeps a logarithm or a ratio finite and changes nothing else.
+TINY = 1e-300
 
 
 def chunks(length: int, size: int = CHUNK) -> list[slice]:
@@ -35,20 +38,27 @@ def numbers(values: Any, name: str) -> NDArray[Any]:
     except ValueError:
         raise ValueError(f"{name} has rows whose lengths differ; pad them with NaN.") from None
     if array.dtype == object:
-        kinds = set(map(type, array.flat))
-        missing = {kind for kind in kinds if kind.__name__ in ("NoneType", "NAType")}
-        found = sorted(k.__name__ for k in kinds - missing if not issubclass(k, Real | Decimal))
-        if not found:
-            flat = (np.nan if type(value) in missing else value for value in array.flat)
-            array = np.fromiter(flat, float, array.size).reshape(array.shape)
-    else:
-        found = [] if array.dtype.kind in "iuf" else [array.dtype.type.__name__.rstrip("_")]
-    if found:
-        kind = {"str": "strings"}.get(found[0], f"{found[0]} values")
-        raise TypeError(f"{name} must hold real numbers, not {kind}; convert it to floats first.")
+        array = _from_objects(array, name)
+    elif array.dtype.kind not in "iuf":
+        raise _not_numbers(name, array.dtype.type.__name__.rstrip("_"))
     if np.ma.is_masked(values):
         array = np.where(values.mask, np.nan, array)
     return array
+
+
+def _from_objects(array: NDArray[Any], name: str) -> Array:
+    """Python's numbers as floats, with NaN for None and for pandas's NA."""
+    kinds = set(map(type, array.flat))
+    missing = {kind for kind in kinds if kind.__name__ in ("NoneType", "NAType")}
+    if others := [kind for kind in kinds - missing if not issubclass(kind, Real | Decimal)]:
+        raise _not_numbers(name, min(kind.__name__ for kind in others))
+    floats = (np.nan if type(value) in missing else value for value in array.flat)
+    return np.fromiter(floats, float, array.size).reshape(array.shape)
+
+
+def _not_numbers(name: str, kind: str) -> TypeError:
+    found = "strings" if kind == "str" else f"{kind} values"
+    return TypeError(f"{name} must hold real numbers, not {found}; convert it to floats first.")
 
 
 def column(values: Any, name: str) -> NDArray[Any]:
@@ -64,38 +74,43 @@ def column(values: Any, name: str) -> NDArray[Any]:
 
 def finite_range(
     array: NDArray[Any], name: str, nan_policy: NanPolicy, *, gaps: bool = False
-) -> tuple[float, float, bool]:
-    """The least and greatest finite values, and whether all are finite.
+) -> tuple[float, float]:
+    """The least and greatest finite values. Any other is refused, unless it is to be omitted.
 
     ``gaps`` makes NaN ordinary, as it is in a table of replicates.
     """
     choice(nan_policy, "nan_policy", ("raise", "omit"))
     if array.size == 0:
         raise ValueError(f"{name} is empty; pass at least 3 values.")
-    low, high, finite = np.inf, -np.inf, True
+    # The first two pass over NaN, and the others return it.
+    lower, higher = (np.fmin, np.fmax) if gaps or nan_policy == "omit" else (np.minimum, np.maximum)
+    low, high = np.inf, -np.inf
     for rows in chunks(len(array)):
         part = array[rows]
-        ends = float(part.min()), float(part.max())
+        ends = [lower.reduce(part, None), higher.reduce(part, None)]
         if not np.isfinite(ends).all():
-            finite = False
-            ends = float(np.fmin.reduce(part, None)), float(np.fmax.reduce(part, None))
             if nan_policy == "raise" and (np.isinf(ends).any() or not gaps):
-                nans, infinities = (0 if gaps else np.isnan(array).sum()), np.isinf(array).sum()
-                found = {"NaN (missing)": nans, "infinite": infinities}
-                counts = " and ".join(f"{count} {kind}" for kind, count in found.items() if count)
-                raise ValueError(
-                    f"{name} must be finite, but has {counts} values among {array.size}; "
-                    "remove them, or pass nan_policy='omit'."
-                )
-            if not np.isfinite(ends).all():
-                part = part[np.isfinite(part)]
-                ends = float(part.min(initial=np.inf)), float(part.max(initial=-np.inf))
-        low, high = min(low, ends[0]), max(high, ends[1])
+                raise _not_finite(array, name, gaps)
+            part = part[np.isfinite(part)]
+            ends = [part.min(initial=np.inf), part.max(initial=-np.inf)]
+        low, high = min(low, float(ends[0])), max(high, float(ends[1]))
     if low > high:
         raise ValueError(f"{name} has no finite values; pass at least 3.")
     if max(-low, high) > LARGEST or 0 < high - low < 1 / LARGEST:
         raise ValueError(f"{name} is past the limits of 1e-150 and 1e150; change its unit.")
-    return low, high, finite
+    return low, high
+
+
+def _not_finite(array: NDArray[Any], name: str, gaps: bool) -> ValueError:
+    found = {
+        "NaN (missing)": 0 if gaps else np.isnan(array).sum(),
+        "infinite": np.isinf(array).sum(),
+    }
+    counts = " and ".join(f"{count} {kind}" for kind, count in found.items() if count)
+    return ValueError(
+        f"{name} must be finite, but has {counts} values among {array.size}; "
+        "remove them, or pass nan_policy='omit'."
+    )
 
 
 def scalar(value: Any, name: str, low: float = 0, high: float = np.inf) -> float:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from ._checks import Array
+from ._checks import Array, Index
 from ._sample import Sample
 
 if TYPE_CHECKING:
@@ -41,68 +41,88 @@ STRAY_CELL = 0.03
 
 def gulfs(groups: Sequence[Group], guess: Sample) -> list[float]:
     """The middles of the empty stretches between clusters, which no value's noise can cross."""
-    values, below = guess.values, np.cumsum(guess.counts)
-    gaps = np.diff(values)
-    first = np.searchsorted(below, below[:-1] - CLUSTER, "right")
-    last = np.searchsorted(below, below[:-1] + CLUSTER).clip(max=len(gaps))
-    spans = np.maximum(values[:-1] - values[first], values[last] - values[1:])
-    wide = (gaps > GULF * spans) & (below[:-1] >= CLUSTER) & (below[:-1] <= guess.size - CLUSTER)
-    if not wide.any():
+    middles = _wide_gaps(guess)
+    if not len(middles):
         return []
-    wide &= gaps > GULF * guess.grain[0]
-    reaches = [g.response.locate(g.sample.values, np.c_[-CROSSING, CROSSING].T) for g in groups]
-    low, high = np.hstack(reaches)
-    order, middles = np.argsort(low), (values[:-1] + gaps / 2)[wide]
+    scores = np.array([[-CROSSING], [CROSSING]])
+    low, high = np.hstack([group.response.locate(group.sample.values, scores) for group in groups])
+    order = np.argsort(low)
     furthest = np.fmax.accumulate(np.r_[-np.inf, high[order]])  # of the reaches that start earlier
-    return list(middles[furthest[np.searchsorted(low[order], middles)] <= middles])
+    crossed = furthest[np.searchsorted(low[order], middles)] > middles
+    return list(middles[~crossed])
+
+
+def _wide_gaps(sample: Sample) -> Array:
+    """The middles of the gaps that dwarf the nearest values on both sides, and the rounding."""
+    values, gaps = sample.values, np.diff(sample.values)
+    totals = np.cumsum(sample.counts)
+    below = totals[:-1]
+    first = np.searchsorted(totals, below - CLUSTER, "right")
+    last = np.searchsorted(totals, below + CLUSTER).clip(max=len(gaps))
+    spans = np.maximum(values[:-1] - values[first], values[last] - values[1:])
+    wide = (gaps > GULF * spans) & (np.minimum(below, sample.size - below) >= CLUSTER)
+    if wide.any() and len(gaps) > 1:  # a single gap is no sign of rounding
+        wide &= gaps > GULF * sample.grain[0]
+    return (values[:-1] + gaps / 2)[wide]
 
 
 def window(sample: Sample, reach: float = FAR) -> tuple[float, float]:
     """The range of the values that are not far, with a margin for those that were not drawn."""
-    n, spread = sample.size, sample.spread
-    tail = np.clip(OUTER_VALUES / n, OUTER, OUTER_MOST)
-    margin = (MARGIN + MARGIN_ERRORS / np.sqrt(n)) * spread + sample.grain[0] / 2
-    least = max((NEAR + NEAR_FEW / n) * spread, NEAR * sample.grain[0])
-    ends = []
-    for sign in (-1, 1):
-        distances = sign * (sample.values - sample.centre)[::sign]
-        levels = 0.5 + sign * (0.5 - np.array([LEAPS, tail]))
-        inner, outer = sign * (sample.quantile(levels) - sample.centre)
-        # A leap in the outer part ends the window too, however many values lie past it.
-        steps = np.maximum(distances[np.searchsorted(distances, inner, "right") - 1 :], spread)
-        leap = steps[:-1][steps[1:] > 2 * GULF * steps[:-1]].min(initial=np.inf)
-        limit = min(max(reach * outer, least), reach * leap)
-        last = distances[distances <= limit][-1]
-        end = (1 + STRETCH) * max(last, 0) + margin
-        ends.append(sample.centre + sign * (min(end, limit) if last < distances[-1] else end))
-    return ends[0], ends[1]
+    below, above = (_extent(sample, side, reach) for side in (-1, 1))
+    return sample.centre - below, sample.centre + above
+
+
+def _extent(sample: Sample, side: int, reach: float) -> float:
+    """How far the window goes from the median: downwards if ``side`` is -1, and upwards if 1."""
+    n, spread, step = sample.size, sample.spread, sample.grain[0]
+    distances = side * (sample.values - sample.centre)[::side]
+    tails = np.array([LEAPS, min(max(OUTER_VALUES / n, OUTER), OUTER_MOST)])
+    inner, outer = side * (sample.quantile(0.5 + side * (0.5 - tails)) - sample.centre)
+    limit = max(reach * outer, (NEAR + NEAR_FEW / n) * spread, NEAR * step)
+
+    # A leap in the outer part ends the window too, however many values lie past it.
+    outermost = np.maximum(distances[np.searchsorted(distances, inner, "right") - 1 :], spread)
+    leaps = outermost[1:] > 2 * GULF * outermost[:-1]
+    limit = min(limit, reach * outermost[:-1][leaps].min(initial=np.inf))
+
+    last = distances[distances <= limit][-1]
+    margin = (MARGIN + MARGIN_ERRORS / np.sqrt(n)) * spread + step / 2
+    extent = (1 + STRETCH) * max(last, 0) + margin
+    return extent if last == distances[-1] else min(extent, limit)
 
 
 def strays(groups: Sequence[Group], guess: Sample, ends: tuple[float, float]) -> list[Array]:
-    """For each point of each group, the share of it that lies past the ends and is not noise.
-
-    The k outermost values are strays if the noise would hardly throw so many so far, from an X like
-    ``guess``. As many of them as it would throw there on average are left to it.
-    """
-    inside = guess.quantile(np.linspace(OUTER, 1 - OUTER, PLACES)).clip(*ends)
+    """For each point of each group, the share of it that lies past the ends and is not noise."""
+    typical = guess.quantile(np.linspace(OUTER, 1 - OUTER, PLACES)).clip(*ends)
     found = []
-    for sample, response, _ in groups:
-        shares, located = np.zeros(len(sample.values)), response.locate(sample.values)
-        for sign, end in zip((-1, 1), ends, strict=True):
-            far = np.flatnonzero(sign * (located - end) > 0)
-            far = far[np.argsort(-sign * located[far])]
-            if not len(far):
-                continue
-            y = sample.values[far, None]
-            below, above = response.cdf(y, inside), 1 - response.cdf(y - response.discrete, inside)
-            expected = sample.size * np.minimum(below.mean(axis=1), above.mean(axis=1))
-            seen = np.cumsum(sample.counts[far])
-            chance = special.gammainc(seen, expected.clip(0))  # of a Poisson count so high
-            rare = np.flatnonzero(chance < FALSE_STRAY / np.maximum(seen, 1) ** 2 / len(groups))
-            if len(rare):
-                shares[far[: rare[-1] + 1]] = 1 - expected[rare[-1]] / seen[rare[-1]]
+    for group in groups:
+        places = group.response.locate(group.sample.values)
+        shares = np.zeros(len(places))
+        for beyond in ends[0] - places, places - ends[1]:
+            if len(far := np.flatnonzero(beyond > 0)):
+                far = far[np.argsort(-beyond[far])]
+                count, share = _unexplained(group, far, typical, FALSE_STRAY / len(groups))
+                shares[far[:count]] = share
         found.append(shares)
     return found
+
+
+def _unexplained(group: Group, far: Index, x: Array, level: float) -> tuple[int, float]:
+    """How many of the ``far`` points, outermost first, hold strays, and the share that these are.
+
+    The k outermost values are strays if the noise would hardly throw so many so far, from such
+    values of ``x``. As many of them as it would throw there on average are left to it.
+    """
+    sample, response, _ = group
+    y = sample.values[far, None]
+    below = response.cdf(y, x).mean(axis=1)
+    above = 1 - response.cdf(y - response.discrete, x).mean(axis=1)
+    expected, seen = sample.size * np.minimum(below, above), np.cumsum(sample.counts[far])
+    chance = special.gammainc(seen, expected.clip(0))  # of a Poisson count so high
+    rare = np.flatnonzero(chance < level / np.maximum(seen, 1) ** 2)
+    if not len(rare):
+        return 0, 0.0
+    return rare[-1] + 1, 1 - expected[rare[-1]] / seen[rare[-1]]
 
 
 def as_they_lie(values: Array, counts: Array, end: float, unit: float) -> tuple[Array, Array]:

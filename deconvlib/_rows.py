@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ._checks import LINE, Array, NanPolicy, Which, chunks, finite_range, one_each
+from ._checks import LINE, Array, Index, NanPolicy, Which, chunks, finite_range, one_each
 from ._sample import Batch, Sample, summarise
 
 #: The fewest values from which anything is estimated.
@@ -54,7 +54,7 @@ class Rows:
 
     def checked(self, array: NDArray[Any]) -> Rows:
         """These rows with ``y`` as that array, once nothing is found wrong with them."""
-        low, high, _ = finite_range(array, self.name, self.nan_policy, gaps=array.ndim == 2)
+        low, high = finite_range(array, self.name, self.nan_policy, gaps=array.ndim == 2)
         if low == high and array.size >= FEWEST:
             raise ValueError(
                 f"{self.name}'s values are all equal, to {low:g}; pass values that vary."
@@ -82,7 +82,7 @@ class Rows:
         if values is None:
             return None, 1.0
         array = one_each(values, name, self.y)
-        low, high, _ = finite_range(array, name, self.nan_policy)
+        low, high = finite_range(array, name, self.nan_policy)
         if low < 0 or high == 0:
             raise ValueError(
                 f"{name} must not be negative or all zero; give 0 to leave a value out."
@@ -97,26 +97,37 @@ class Rows:
                 "nan_policy='omit'."
             )
 
-    def limit(self, values: Array, standard: Array) -> Array:
-        """The ``standard`` values, on the same side of each limit as the ``values`` they are from.
-
-        Censored values are put well past their limit, where `summarise` merges no others with them.
-        """
+    def same_side(self, values: Array, standard: Array) -> Array:
+        """The ``standard`` values, kept on the side of each limit on which the ``values`` lie."""
         if self.limits == LINE:
             return standard
+        low, high = self.censored
+        inside = standard.clip(*self.limits)
+        censored = (np.minimum(values, inside) <= low) | (np.maximum(values, inside) >= high)
         known = np.isfinite(values) & np.isfinite(standard)
-        standard = standard.clip(*self.limits)
-        for end, inward in zip(self.censored, (1, -1), strict=True):
-            if np.isfinite(end):
-                standard = np.where(standard == end, values, standard)
-                standard[inward * (values - end) <= 0] = end - inward * np.ptp(self.extent)
-        return np.where(known, standard, np.nan)
+        return np.where(known, np.where(censored, values, inside), np.nan)
+
+    def _set_apart(self, batch: Batch) -> Batch:
+        """The batch with censored values well past their limit, so no others merge with them."""
+        if self.censored == LINE:
+            return batch
+        values, distance = batch.values.clip(*self.censored), self.extent[1] - self.extent[0]
+        for limit, outward in zip(self.censored, (-distance, distance), strict=True):
+            if np.isfinite(limit):
+                values += outward * (values == limit)
+        return batch._replace(values=values)
 
     def summarise(
         self, read: Callable[[Which], Batch], groups: int = 1, positive: bool = False
     ) -> tuple[dict[int, Sample], int]:
         """A sample for each group, with censored values at their limits, and the number used."""
-        samples, n = summarise(read, len(self.y), self.extent, groups=groups, positive=positive)
+        samples, n = summarise(
+            lambda part: self._set_apart(read(part)),
+            len(self.y),
+            self.extent,
+            groups=groups,
+            positive=positive,
+        )
         if n < FEWEST:
             raise ValueError(f"{self.name} has too few usable values ({n}); pass at least 3.")
         if len({value for sample in samples.values() for value in sample.values[:2]}) == 1:
@@ -144,9 +155,17 @@ class Rows:
         index = np.flatnonzero(keep)  # several times faster than a mask, if the gaps are irregular
         return Batch._make(None if array is None else array.take(index) for array in batch)
 
+    def used(self, part: Which, usable: NDArray[np.bool_]) -> tuple[Index, Array]:
+        """Which of some rows are ``usable`` and have a weight, and how often each was seen."""
+        batch = self.batch(part, np.where(usable, np.arange(len(usable)), np.nan))
+        counts = np.ones(len(batch.values)) if batch.counts is None else batch.counts
+        return batch.values.astype(np.intp), counts
+
     def sample(self) -> tuple[Sample, int]:
         """Checked rows of one column as one sample, and how many of them were used."""
-        samples, n = self.summarise(lambda part: self.batch(part, self.y[part].astype(float)))
+        samples, n = self.summarise(
+            lambda part: self.batch(part, self.y[part].astype(float, copy=False))
+        )
         return samples[0], n
 
 
@@ -159,7 +178,9 @@ def count_where(condition: Any, *arrays: NDArray[Any]) -> int:
 
 def whole_numbers(array: NDArray[Any], name: str, advice: str) -> None:
     """Refuse negative and fractional values."""
+    if not count_where(lambda part: (part < 0) | (part > np.floor(part)), array):
+        return
     if negative := count_where(lambda part: part < 0, array):
         raise ValueError(f"{name} has {negative} negative values, which no count is; {advice}.")
-    if array.dtype.kind == "f" and (broken := count_where(lambda a: a > np.floor(a), array)):
-        raise ValueError(f"{name} has {broken} values that are not whole numbers; {advice}.")
+    broken = count_where(lambda part: part > np.floor(part), array)
+    raise ValueError(f"{name} has {broken} values that are not whole numbers; {advice}.")

@@ -29,7 +29,7 @@ SMALLEST = 1e-9
 #: Values are equal within this share of their size, or this one of their typical distance.
 LAST_DIGITS, NEGLIGIBLE = 1e-15, 1e-11
 #: They are also equal within this, which keeps the ratio of any two gaps a finite float.
-TINY = 1e-157
+LEAST_GAP = 1e-157
 #: A mean of millions of equal values is off by less than this share.
 SUMMED = 1e-9
 #: Just under a half, so that a median of tied values does not hang on rounding error.
@@ -64,7 +64,7 @@ class Sample:
         order = np.argsort(values)
         values = values[order]
         typical = np.median(np.abs(values - values[len(values) // 2]))
-        slack = np.maximum(LAST_DIGITS * np.abs(values[1:]), max(NEGLIGIBLE * typical, TINY))
+        slack = np.maximum(LAST_DIGITS * np.abs(values[1:]), max(NEGLIGIBLE * typical, LEAST_GAP))
         new = np.r_[True, np.diff(values) > slack]
         totals = np.bincount(np.cumsum(new) - 1, weights[order])
         return cls(values[new], totals / totals.sum(), size, tied)
@@ -84,6 +84,8 @@ class Sample:
 
     def reweighted(self, factors: NDArray[Any]) -> Sample:
         """The sample with each point's count multiplied by a factor. Zero leaves the point out."""
+        if np.all(factors == 1):
+            return self  # with all that it has worked out about itself
         counts = self.counts * factors
         kept, size = counts > 0, float(counts.sum())
         return replace(self, values=self.values[kept], shares=counts[kept] / size, size=size)
@@ -240,6 +242,7 @@ class _Ruler:
 
     #: The logarithm's limit on either side: float32 holds exp(80), and no data span more.
     REACH = 80
+    FURTHEST = math.exp(REACH)
 
     def __init__(
         self, values: Array, extent: tuple[float, float], groups: int, positive: bool
@@ -255,6 +258,7 @@ class _Ruler:
         self.unit = float(unit / np.e) * (SMALLEST if positive else 1)
         coarseness = min(math.sqrt(groups), COARSEST)
         self.marks_per_log = 1 / (RESOLUTION * coarseness)
+        self.middle = int(self.REACH * self.marks_per_log)
 
         self.pilot, self.cuts = values, np.zeros(0)
         keys = self(values - self.origin)
@@ -270,38 +274,59 @@ class _Ruler:
         return np.where(np.abs(nearest - values) <= slack, nearest, values)
 
     def __call__(self, offsets: Array) -> NDArray[np.intp]:
+        """The number of the stretch that holds each offset from the origin."""
         with np.errstate(over="ignore", under="ignore"):
             z = (offsets * (1 / self.unit)).astype(np.float32)
-        marks = np.abs(z)
-        marks += 1
-        np.minimum(np.log(marks, out=marks), self.REACH, out=marks)
-        np.copysign(marks, z, out=marks)
-        marks += self.REACH
-        marks *= np.float32(self.marks_per_log)
+        # One of these is 1 + |z| and the other is 1, so the log of their ratio has the sign of z.
+        above, below = (1 + z).clip(1, self.FURTHEST), (1 - z).clip(1, self.FURTHEST)
+        marks = (np.log(above / below) + self.REACH) * self.marks_per_log
         keys = marks.astype(np.intp)
         return keys + np.searchsorted(self.cuts, offsets) if len(self.cuts) else keys
 
 
 def _tally(batches: Iterable[Batch], groups: int, ruler: _Ruler) -> tuple[Batch, float, float]:
     """The mean and weight of each stretch; the number of values; the sum of squared weights."""
-    totals = np.zeros(0, complex)  # weights + i weighted offsets: one scatter
+    totals = _Totals(groups * ruler.middle, room=groups * int(ruler.marks_per_log))
     count = squares = 0.0
-    # The totals start at the middle key, and grow each way as needed, with some room to spare.
-    first, room = (groups * int(logs * ruler.marks_per_log) for logs in (ruler.REACH, 1))
     for batch in batches:
-        masses, more, more_squares = batch.totals()
-        count, squares = count + more, squares + more_squares
+        masses, batch_count, batch_squares = batch.totals()
+        count += batch_count
+        squares += batch_squares
         offsets = batch.values - ruler.origin
-        keys = ruler(offsets) if batch.groups is None else ruler(offsets) * groups + batch.groups
-        terms = np.empty(len(keys), complex)
-        terms.real = 1 if masses is None else masses
-        terms.imag = offsets if masses is None else offsets * masses
-        keys -= first
-        lacking = -keys.min(initial=0), keys.max(initial=-1) + 1 - len(totals)
+        keys = ruler(offsets)
+        if batch.groups is not None:
+            keys *= groups
+            keys += batch.groups
+        totals.add(keys, offsets, masses)
+    keys, means, masses = totals.means()
+    return Batch(ruler.place(means), masses, keys % groups), count, squares
+
+
+class _Totals:
+    """For each key: the sum of the weights, and the weighted sum of the values.
+
+    They are the real and imaginary parts of one array, so that one scattered addition serves both.
+    It starts at the key ``first``, and grows each way as needed, with so much ``room`` to spare.
+    """
+
+    def __init__(self, first: int, room: int) -> None:
+        self.first, self.room, self.sums = first, room, np.zeros(0, complex)
+
+    def add(self, keys: NDArray[np.intp], values: Array, weights: Array | None) -> None:
+        places = keys - self.first
+        lacking = -places.min(initial=0), places.max(initial=-1) + 1 - len(self.sums)
         if max(lacking) > 0:
-            before, after = (int(lack) + room if lack > 0 else 0 for lack in lacking)
-            totals, keys, first = np.pad(totals, (before, after)), keys + before, first - before
-        np.add.at(totals, keys, terms)
-    used = np.flatnonzero(totals.real > 0)
-    masses, owners = totals.real[used], (first + used) % groups
-    return Batch(ruler.place(totals.imag[used] / masses), masses, owners), count, squares
+            before, after = (int(lack) + self.room if lack > 0 else 0 for lack in lacking)
+            self.sums = np.pad(self.sums, (before, after))
+            self.first -= before
+            places += before
+        terms = np.empty(len(keys), complex)
+        terms.real = 1 if weights is None else weights
+        terms.imag = values if weights is None else values * weights
+        np.add.at(self.sums, places, terms)
+
+    def means(self) -> tuple[NDArray[np.intp], Array, Array]:
+        """The keys that were seen, with their mean values and their weights."""
+        used = np.flatnonzero(self.sums.real > 0)
+        weights = self.sums.real[used]
+        return self.first + used, self.sums.imag[used] / weights, weights

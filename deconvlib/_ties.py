@@ -17,6 +17,8 @@ HEAP_RATIO, HEAP_ERRORS, AROUND = 1.25, 5, 11
 LEAST_HEAPS, REGULAR = 3, 0.3
 #: Gaps that differ by less than this share are the same gap.
 SAME_GAP = 0.05
+#: Counts that rise towards an end may go on rising there by up to this factor, and make no heap.
+STEEPEST = 4
 
 
 class Ties(NamedTuple):
@@ -44,10 +46,7 @@ class Ties(NamedTuple):
             if len(heaps) < LEAST_HEAPS or repeats.mean() < REGULAR:
                 return cls(tuple(lattices), heaps)
             lattices.append(heaps)
-            starts = np.flatnonzero(np.diff(_midway(heaps, values, 0.5), prepend=-np.inf))
-            commonest = np.lexsort((counts, np.searchsorted(starts, range(len(counts)), "right")))
-            values = values[commonest[np.r_[starts[1:], len(values)] - 1]]
-            counts = np.add.reduceat(counts, starts)
+            values, counts = _rounded_to(heaps, values, counts)
 
     def intervals(self, values: Array) -> tuple[Array, Array]:
         """The ends of the interval for which each value stands, on the coarsest lattice."""
@@ -61,28 +60,46 @@ class Ties(NamedTuple):
 
 
 def _heaped(counts: Array) -> NDArray[np.bool_]:
-    """Which counts exceed both neighbours, and the peak of a smooth curve through four of them."""
-    logs = np.log1p(np.pad(counts, 2))
-    curve = (4 * (logs[1:-3] + logs[3:-1]) - logs[:-4] - logs[4:]) / 6
-    beside = np.expm1(np.maximum.reduce([logs[1:-3], logs[3:-1], curve]))
+    """Which counts exceed both neighbours, and a smooth curve through the nearest ones."""
+    logs = np.log1p(np.r_[0, 0, counts, 0, 0])
+    far_left, left, right, far_right = logs[:-4], logs[1:-3], logs[3:-1], logs[4:]
+    curve = (4 * (left + right) - far_left - far_right) / 6  # the cubic through all four
+    # At the ends it is the line through two, as for the zeros of a Poisson count of small mean.
+    curve[0] = right[0] + min(right[0] - far_right[0], np.log(STEEPEST))
+    curve[-1] = left[-1] + min(left[-1] - far_left[-1], np.log(STEEPEST))
+    beside = np.expm1(np.maximum.reduce([left, right, curve]))
     variance = np.maximum(beside, ndimage.median_filter(counts, AROUND, mode="mirror")) + 1
     return counts > HEAP_RATIO * beside + HEAP_ERRORS * np.sqrt(variance)
 
 
-def _midway(lattice: Array, x: Array, shift: float = 0.0) -> Array:
-    """The middle of the lattice's step in which each ``x`` falls, after a ``shift`` in steps.
+def _rounded_to(lattice: Array, values: Array, counts: Array) -> tuple[Array, Array]:
+    """Merge the values that round to one point of the lattice into the commonest of them."""
+    _, starts, merged = np.unique(
+        _midway(lattice, values, 0.5), return_index=True, return_inverse=True
+    )
+    by_count = np.lexsort((counts, merged))
+    lasts = np.r_[starts[1:], len(values)] - 1
+    return values[by_count[lasts]], np.add.reduceat(counts, starts)
+
+
+def _steps(lattice: Array) -> Array:
+    """The lattice's step before each of its points, and after the last.
 
     Where no value was seen, in a wide gap or past the ends, the neighbouring step goes on.
     """
     gaps = np.diff(lattice)
-    padded = np.r_[gaps[:2][-1], gaps, gaps[-2:][0]]
-    parts = np.round(gaps / np.minimum(gaps, np.maximum(padded[:-2], padded[2:])))
-    steps = np.r_[gaps[:3].min(), gaps / parts, gaps[-3:].min()]
-    index = np.searchsorted(lattice, x)
+    mirrored = np.pad(gaps, 1, mode="reflect")
+    usual = np.minimum(gaps, np.maximum(mirrored[:-2], mirrored[2:]))
+    return np.r_[gaps[:3].min(), gaps / np.round(gaps / usual), gaps[-3:].min()]
+
+
+def _midway(lattice: Array, x: Array, shift: float = 0.0) -> Array:
+    """The middle of the lattice's step in which each ``x`` falls, after a ``shift`` in steps."""
+    steps, index = _steps(lattice), np.searchsorted(lattice, x)
     start, step = lattice[np.maximum(index - 1, 0)], steps[index]
     # The allowance sends a point on the lattice upwards, whatever its last digits are.
-    position = np.floor((x - start) / step + shift + SAME_GAP / 3) + 0.5
-    middles = start + step * position
-    onward = np.minimum(index + 1, len(steps) - 1)
-    passed = (index < len(lattice)) & (middles > lattice[np.minimum(index, len(lattice) - 1)])
-    return np.where(passed, lattice[onward - 1] + steps[onward] / 2, middles)
+    middles = start + step * (np.floor((x - start) / step + shift + SAME_GAP / 3) + 0.5)
+    # Past the next point of the lattice, the step is another.
+    following = np.minimum(index, len(lattice) - 1)
+    passed = (index < len(lattice)) & (middles > lattice[following])
+    return np.where(passed, lattice[following] + steps[following + 1] / 2, middles)

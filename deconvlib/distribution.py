@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._checks import CHUNK, Array, chunks, pointwise, probabilities
+from ._checks import CHUNK, TINY, Array, chunks, pointwise, probabilities
 
 
 class Distribution:
@@ -31,25 +31,20 @@ class Distribution:
     ) -> None:
         self._atoms = {float(x): float(mass) for x, mass in sorted((atoms or {}).items()) if mass}
         areas = np.diff(knots) * (heights[:-1] + heights[1:]) / 2
-        held = np.flatnonzero(areas)
-        heights = heights * (max(1 - sum(self._atoms.values()), 1e-300) / areas.sum())
-        knots, heights = knots[held[0] : held[-1] + 2], heights[held[0] : held[-1] + 2]
-        self.knots, self.heights = knots.copy(), heights.copy()
+        first, last = np.flatnonzero(areas)[[0, -1]]
+        left_over = max(1 - sum(self._atoms.values()), TINY)
+        self.knots = knots[first : last + 2].copy()
+        self.heights = heights[first : last + 2] * (left_over / areas.sum())
         self.knots.flags.writeable = self.heights.flags.writeable = False
 
         # Pieces: in each, the mass is a trapezium with these sides. An atom's has no width.
+        self._edges, heights = self.knots, self.heights
         for place in self._atoms:
-            at = np.searchsorted(knots, place)
-            if 0 < at < len(knots):
-                added = [place] * 2, [np.interp(place, knots, heights)] * 2
-            else:
-                added = sorted([place, place, knots[-bool(at)]]), [0.0] * 3
-            knots = np.concatenate([knots[:at], added[0], knots[at:]])
-            heights = np.concatenate([heights[:at], added[1], heights[at:]])
-        self._edges, self._widths = knots, np.diff(knots)
+            self._edges, heights = _with_double_knot(self._edges, heights, place)
+        self._widths = np.diff(self._edges)
         self._left, self._right = heights[:-1] * self._widths, heights[1:] * self._widths
         for place, mass in self._atoms.items():
-            piece = np.searchsorted(knots, place)
+            piece = np.searchsorted(self._edges, place)
             self._left[piece] = self._right[piece] = mass
         self._masses = (self._left + self._right) / 2
 
@@ -120,7 +115,7 @@ class Distribution:
             piece = np.searchsorted(self._below, levels, "right") - 1
             rest, left = levels - self._below.take(piece), self._left.take(piece)
             root = np.sqrt(np.abs(left * left + 2 * rest * (self._right.take(piece) - left)))
-            t = (2 * rest / (left + root + 1e-300)).clip(max=1)
+            t = (2 * rest / (left + root + TINY)).clip(max=1)
             x = (self._edges.take(piece) + t * self._widths.take(piece)).clip(max=self._edges[-1])
             x[levels == 0], x[levels == 1] = self._edges[0], self._edges[-1]
             return x
@@ -162,6 +157,21 @@ class Distribution:
         return float(self.ppf(0.5))
 
 
+def _with_double_knot(knots: Array, heights: Array, place: float) -> tuple[Array, Array]:
+    """The same density, with a piece of no width at ``place``."""
+    at = np.searchsorted(knots, place)
+    if at == 0:
+        new, height = [place, place, knots[0]], 0.0
+    elif at == len(knots):
+        new, height = [knots[-1], place, place], 0.0
+    else:
+        new, height = [place, place], float(np.interp(place, knots, heights))
+    return (
+        np.concatenate([knots[:at], new, knots[at:]]),
+        np.concatenate([heights[:at], [height] * len(new), heights[at:]]),
+    )
+
+
 def density_of_cells(edges: Array, masses: Array) -> tuple[Array, Array]:
     """Knots, and heights for each row of ``masses``, of a continuous density with those masses.
 
@@ -172,7 +182,7 @@ def density_of_cells(edges: Array, masses: Array) -> tuple[Array, Array]:
     wide = np.diff(edges) > 0
     edges = np.append(edges[0], edges[1:][wide])
     widths = np.diff(edges)
-    means = masses[..., wide] / widths + 1e-300
+    means = masses[..., wide] / widths + TINY
     left, right = means[..., :-1], means[..., 1:]
     nearness = widths[1:] / (widths[:-1] + widths[1:])
     inner = np.minimum(left**nearness * right ** (1 - nearness), 2 * np.minimum(left, right))

@@ -61,7 +61,9 @@ def test_the_gradient_against_differences(part):
     row = np.array([part.fit.weights.argmax()])
     theta = part.fit.theta[row] + np.random.default_rng(1).normal(0, 0.01, part.fit.theta.shape[1])
     numeric = optimize.approx_fprime(theta[0], lambda t: part.model.evaluate(row, t[None])[0][0])
-    np.testing.assert_allclose(part.model.expand(row, theta)[1][0], numeric, atol=0.02, rtol=2e-3)
+    np.testing.assert_allclose(
+        part.model.expand(row, theta).gradient[0], numeric, atol=0.02, rtol=2e-3
+    )
 
 
 def test_the_leading_candidate_is_at_the_mode_that_scipy_finds(part):

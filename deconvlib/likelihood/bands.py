@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import Array, pointwise, probabilities
+from .._checks import TINY, Array, pointwise, probabilities
 
 #: Knots, and the lower and upper ends of a band there.
 Envelope = tuple[Array, Array, Array]
 
 #: A simultaneous band holds the function between these quantiles of X.
 SPAN = (0.01, 0.99)
+#: Where a band has under this share of its usual width, stretching it adds nothing.
+NO_WIDTH = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,32 +45,41 @@ class Bands:
 
     def _envelope(self, level: float, density: bool, simultaneous: bool) -> Envelope:
         """Knots, and the band's ends there, for the density or the distribution function."""
-        if density:
-            # Each cell's mean density stands at its middle, and the outermost at the ends too.
-            widths = np.diff(self.cells)
-            wide = np.flatnonzero(widths)
-            knots = np.r_[self.cells[0], self.cells[wide] + widths[wide] / 2, self.cells[-1]]
-            wide = np.r_[wide[0], wide, wide[-1]]
-            curves = self.draws[:, wide] / widths[wide]
-        else:
-            knots, curves = self.cells, np.cumsum(np.insert(self.draws, 0, 0, axis=1), axis=1)
+        knots, curves = self._densities() if density else self._distribution_functions()
         tail = int((1 - level) / 2 * (len(curves) - 1))
         low, middle, high = np.sort(curves, axis=0)[[tail, len(curves) // 2, -1 - tail]]
         if simultaneous:
-            first, last = np.interp(SPAN, np.r_[0, np.cumsum(self.draws.mean(axis=0))], self.cells)
-            start, stop = np.searchsorted(knots, [first, last])
-            part = slice(max(start - 1, 0), stop + 1)
-            factor = widening(curves[:, part], low[part], middle[part], high[part], level)
+            span = self._span(knots)
+            factor = widening(curves[:, span], low[span], middle[span], high[span], level)
             low, high = middle - factor * (middle - low), middle + factor * (high - middle)
         if density:
             return knots, low.clip(0), high
-        rising = np.maximum.accumulate(low.clip(0, 1))
-        return knots, rising, np.minimum.accumulate(high.clip(0, 1)[::-1])[::-1]
+        # A distribution function rises, so each end also bounds it further along.
+        low = np.maximum.accumulate(low.clip(0, 1))
+        high = np.minimum.accumulate(high.clip(0, 1)[::-1])[::-1]
+        return knots, low, high
+
+    def _densities(self) -> tuple[Array, Array]:
+        """Each cell's mean density stands at its middle, and the outermost at the ends too."""
+        widths = np.diff(self.cells)
+        wide = np.flatnonzero(widths)
+        knots = np.r_[self.cells[0], self.cells[wide] + widths[wide] / 2, self.cells[-1]]
+        columns = np.pad(wide, 1, mode="edge")
+        return knots, self.draws[:, columns] / widths[columns]
+
+    def _distribution_functions(self) -> tuple[Array, Array]:
+        return self.cells, np.cumsum(np.insert(self.draws, 0, 0, axis=1), axis=1)
+
+    def _span(self, knots: Array) -> slice:
+        """The knots that enclose the quantiles `SPAN`."""
+        below = np.r_[0, np.cumsum(self.draws.mean(axis=0))]
+        start, stop = np.searchsorted(knots, np.interp(SPAN, below, self.cells))
+        return slice(max(start - 1, 0), stop + 1)
 
 
 def widening(curves: Array, low: Array, middle: Array, high: Array, level: float) -> float:
     """The factor by which a pointwise band must be stretched to hold that share of whole curves."""
-    least = 1e-3 * np.median(high - low) + 1e-300  # where a band has no width, none can be added
+    least = NO_WIDTH * np.median(high - low) + TINY
     above = (curves - middle) / np.maximum(high - middle, least)
     below = (middle - curves) / np.maximum(middle - low, least)
     return max(float(np.quantile(np.maximum(above, below).max(axis=1), level)), 1.0)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from .._checks import LINE, Array
+from .._checks import Array
 from .._rows import Limits
 from ..noise.model import Group
 from ..noise.response import NUDGE
@@ -89,51 +89,54 @@ def tabulate(
     groups: Sequence[Group], cells: Array, start: Array, limits: Limits, detail: int
 ) -> Binned:
     """Count each group in its own bins. ``start`` is a first guess at the cells' masses."""
-    counts, blocks, matrices = [], [], []
-    for index, (sample, response, _) in enumerate(groups):
-        bins, seen = _limited(bin_edges(groups, index, limits.exact, detail), groups[index], limits)
-        counts.append(sample.histogram(bins[seen]))
-        blocks.append((bins, seen))
-        matrix = response.matrix(bins, cells)[seen] + FLOOR
-        matrices.append(matrix * sample.size / (matrix @ start).sum())
+    # Under truncation, the outermost bins hold the units that were never seen.
+    cut_below, cut_above = np.isfinite(limits.truncated)
+    seen = slice(1 if cut_below else None, -1 if cut_above else None)
+    edges, counts, matrices = [], [], []
+    for index, group in enumerate(groups):
+        bins = _with_limits(bin_edges(groups, index, limits.exact, detail), group, limits)
+        matrix = group.response.matrix(bins, cells)[seen] + FLOOR
+        edges.append(bins)
+        counts.append(group.sample.histogram(bins[seen]))
+        matrices.append(matrix * group.sample.size / (matrix @ start).sum())
     owners = np.repeat(range(len(groups)), [len(block) for block in counts])
-    none = np.zeros((0, len(owners)))
-    binned = Binned(cells, np.concatenate(counts), np.vstack(matrices), owners, none, start)
+    no_effects = np.zeros((0, len(owners)))
+    binned = Binned(cells, np.concatenate(counts), np.vstack(matrices), owners, no_effects, start)
 
-    if np.isfinite(groups[0].response.size):
-        blocks_of_effects = [
-            _noise_effects(group, bins, cells, binned.pilot)[:, seen]
-            for group, (bins, seen) in zip(groups, blocks, strict=True)
-        ]
-        effects = np.hstack(blocks_of_effects)
+    if np.isfinite(groups[0].response.size):  # the noise's law was estimated
+        pairs = zip(groups, edges, strict=True)
+        effects = np.hstack([_noise_effects(*pair, cells, binned.pilot)[:, seen] for pair in pairs])
         kept = PRECISION**2 / (effects**2 @ binned.counts).max(initial=PRECISION**2)
         binned = replace(
             binned, counts=binned.counts * kept, matrix=binned.matrix * kept, effects=effects
         )
-    if limits.truncated != LINE:
+    if cut_below or cut_above:
         totals = UNSEEN * np.equal.outer(range(len(groups)), owners)
         binned = replace(binned, effects=np.vstack([binned.effects, totals]))
     return binned
 
 
-def _limited(bins: Array, group: Group, limits: Limits) -> tuple[Array, slice]:
-    """The edges with one at each limit, and which of the bins can be seen.
+def _with_limits(edges: Array, group: Group, limits: Limits) -> Array:
+    """The edges with one at each limit.
 
     A value at a limit of censoring is censored, and one at a limit of truncation is seen.
     """
-    (sample, response, _), edges = group, bins
-    for censor, truncate, inward in zip(*limits, (1, -1), strict=True):
-        for limit, side in (censor, inward), (truncate, -inward):
-            if np.isinf(limit) or inward * limit < inward * truncate:
-                continue
-            if response.discrete:
-                edge = side * (np.floor(side * limit) + 0.5)
-            else:  # a rounded value at the limit stands for all of its interval
-                margin = sample.margins[sample.values == limit].sum() * (side == inward)
-                edge = limit + side * max(margin, HAIR * (abs(limit) + sample.spread))
-            edges = np.r_[edge, edges[inward * edges > inward * edge] if side == inward else edges]
-    low, high = np.isfinite(limits.truncated)
-    return np.unique(edges), slice(int(low), -1 if high else None)
+    for censored, truncated, inward in zip(*limits, (1, -1), strict=True):
+        if np.isfinite(censored) and inward * censored >= inward * truncated:
+            # A rounded value at the limit stands for all of its interval.
+            margin = group.sample.margins[group.sample.values == censored].sum()
+            edge = _just_past(censored, inward, group, margin)
+            edges = np.r_[edge, edges[inward * edges > inward * edge]]
+        if np.isfinite(truncated):
+            edges = np.r_[edges, _just_past(truncated, -inward, group)]
+    return np.unique(edges)
+
+
+def _just_past(limit: float, side: int, group: Group, margin: float = 0.0) -> float:
+    """An edge that parts a value at the limit from those above (``side`` 1) or below it (-1)."""
+    if group.response.discrete:
+        return side * (np.floor(side * limit) + 0.5)
+    return limit + side * max(margin, HAIR * (abs(limit) + group.sample.spread))
 
 
 def _noise_effects(group: Group, bins: Array, cells: Array, masses: Array) -> Array:

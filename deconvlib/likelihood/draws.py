@@ -12,15 +12,13 @@ Oliver, He and Reynolds (1996), Conditioning permeability fields to pressure dat
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg, special
 
-from .._checks import Array
+from .._checks import TINY, Array, Index, chunks
 from .binned import Binned, normal_scores
-from .fit import DEPTH, Fit, Model
+from .fit import Fit
+from .model import DEPTH, Model, normalised
 
 #: The rough term's standard deviation, and the distance in normal scores over which it forgets.
 #: They are about the least with which the bands cover on real shapes, up to a million values.
@@ -42,6 +40,8 @@ SETTLED = 0.5
 MOST_STEPS, SLACK = 20, 1.0
 #: A bin counts as having at least this mean, so that an empty one is never divided by.
 EMPTY_BIN = 1e-3
+#: Draws made at a time: few enough for their masses to stay in the processor's cache.
+BLOCK = 250
 
 
 def draw_masses(
@@ -53,25 +53,34 @@ def draw_masses(
 
 
 def draw_candidates(model: Model, fit: Fit, count: int, rng: np.random.Generator) -> Array:
-    """Cell masses of candidates drawn by their weights, each from its own posterior.
-
-    The proposals would leave Laplace's approximation unchanged, so nearly all are taken where that
-    is good, and those that it gets badly wrong are not.
-    """
+    """Cell masses of candidates drawn by their weights, each from its own posterior."""
     # Sharp families have low odds to spare the estimate's error, and not because they are rare.
     log_odds = np.log([each.odds / min(each.family.odds, 1) for each in model.candidates])
     totals = np.cumsum(special.softmax(log_odds + TEMPER * fit.evidence))
-    rows = np.searchsorted(totals[:-1] / totals[-1], (np.arange(count) + rng.random()) / count)
+    evenly = (np.arange(count) + rng.random()) / count  # systematic sampling
+    rows = np.searchsorted(totals[:-1] / totals[-1], evenly)
+    return np.vstack([_metropolis(model, fit, rows[part], rng) for part in chunks(count, BLOCK)])
+
+
+def _metropolis(model: Model, fit: Fit, rows: Index, rng: np.random.Generator) -> Array:
+    """Cell masses from the posteriors of these candidates, by Metropolis steps from their modes.
+
+    The proposals would leave Laplace's approximation unchanged, so nearly all are taken where that
+    is good, and those that it gets badly wrong are not. It makes ``z`` standard normal.
+    """
     roots = {row: np.linalg.inv(np.linalg.cholesky(fit.curvature[row])) for row in np.unique(rows)}
-    held, score, masses = np.zeros_like(fit.theta[rows]), fit.value[rows], fit.masses[rows]
+    modes, masses = fit.theta[rows], fit.masses[rows]
+    z, log_ratio = np.zeros_like(modes), fit.value[rows]  # of the posterior to its approximation
     for stride in STRIDES:
-        moved = np.sqrt(1 - stride**2) * held + stride * rng.standard_normal(held.shape)
-        theta = fit.theta[rows] + np.vstack([moved[rows == row] @ roots[row] for row in roots])
+        proposal = np.sqrt(1 - stride**2) * z + stride * rng.standard_normal(z.shape)
+        theta = modes + np.vstack([proposal[rows == row] @ root for row, root in roots.items()])
         with np.errstate(all="ignore"):
-            value, proposed, _ = model.evaluate(rows, theta)
-        value += (moved * moved).sum(axis=1) / 2
-        taken = value - score > -rng.standard_exponential(count)
-        held[taken], score[taken], masses[taken] = moved[taken], value[taken], proposed[taken]
+            value, new_masses, _ = model.evaluate(rows, theta)
+        new_ratio = value + np.vecdot(proposal, proposal) / 2
+        taken = new_ratio - log_ratio > -rng.standard_exponential(len(rows))
+        z[taken] = proposal[taken]
+        log_ratio[taken] = new_ratio[taken]
+        masses[taken] = new_masses[taken]
     return masses
 
 
@@ -97,66 +106,77 @@ def rough_covariance(binned: Binned, masses: Array) -> Array:
 def roughen(
     binned: Binned, model: Model, fit: Fit, smooth: Array, rng: np.random.Generator
 ) -> Array:
-    """Give each row of masses a rough term, by randomised maximum likelihood.
+    """Give each row of masses a rough term that fits the counts."""
+    nuisance = fit.weights @ fit.theta[:, model.nuisance]
+    term = RoughTerm(binned, fit.weights @ fit.masses, nuisance)
+    return np.vstack([term.added(smooth[part], rng) for part in chunks(len(smooth), BLOCK)])
+
+
+class RoughTerm:
+    """The rough term, conditioned on the counts by randomised maximum likelihood.
 
     The term and the nuisance parameters are drawn from their priors, and the counts are given a
     fresh sampling error. The least shift of the first that fits the second is then found by
-    Gauss-Newton steps, all with the derivatives at the estimate.
+    Gauss-Newton steps, all with the derivatives at the estimate: its ``masses`` and ``nuisance``.
     """
-    masses, nuisance = fit.weights @ fit.masses, fit.weights @ fit.theta[:, model.nuisance]
-    cells, effects = len(masses), binned.effects
-    plain = binned.matrix @ masses
-    means = plain * np.exp(nuisance @ effects)
-    weights = np.sqrt(means + EMPTY_BIN)
-    slopes = np.hstack([(binned.matrix / plain[:, None] - 1) * masses, effects.T])
-    slopes *= weights[:, None]
 
-    covariance = linalg.block_diag(rough_covariance(binned, masses), np.eye(len(effects)))
-    start = rng.standard_normal((len(smooth), len(covariance))) @ np.linalg.cholesky(covariance).T
-    # Less half its variance, the term leaves the mean of each cell's mass as it was.
-    start[:, :cells] += np.log(smooth + 1e-300) - np.diag(covariance)[:cells] / 2
-    target = (binned.counts - means) / weights + rng.standard_normal((len(smooth), len(means)))
+    def __init__(self, binned: Binned, masses: Array, nuisance: Array) -> None:
+        self.binned, self.cells = binned, len(masses)
+        chances = binned.matrix @ masses
+        self.means = chances * np.exp(nuisance @ binned.effects)
+        self.errors = np.sqrt(self.means + EMPTY_BIN)
+        # The derivatives of the mean counts, in standard errors, in the log masses and the rest.
+        scores = (binned.matrix / chances[:, None] - 1) * masses
+        slopes = np.hstack([scores, binned.effects.T]) * self.errors[:, None]
 
-    def misfit(rows: NDArray[np.intp], shift: Array) -> Array:
-        logs, drawn = np.hsplit(start[rows] + shift, [cells])
-        fitted = np.log(_normalised(logs) @ binned.matrix.T / means) + drawn @ effects
-        return target[rows] - fitted * weights
+        covariance = linalg.block_diag(rough_covariance(binned, masses), np.eye(len(nuisance)))
+        self.root, self.variances = np.linalg.cholesky(covariance).T, np.diag(covariance)
+        # The candidates leave X free to move, so a move costs the rough term nothing either.
+        move = np.pad(normal_scores(masses).clip(-SHIFT_REACH, SHIFT_REACH), (0, len(nuisance)))
+        self.shifts = slopes @ (covariance + np.outer(move, move))
+        self.gram = self.shifts @ slopes.T
+        self.inverse = np.linalg.inv(self.gram + np.eye(len(self.gram)))
 
-    # The candidates leave X free to move, so a move costs the rough term nothing either.
-    scores = np.r_[normal_scores(masses).clip(-SHIFT_REACH, SHIFT_REACH), np.zeros(len(effects))]
-    shifts = _least_shifts(misfit, slopes, covariance + np.outer(scores, scores), len(start))
-    return _normalised((start + shifts)[:, :cells]) * (smooth > 0)  # no atom where there was none
+    def added(self, smooth: Array, rng: np.random.Generator) -> Array:
+        """These rows of masses, each with a term of its own."""
+        start = rng.standard_normal((len(smooth), len(self.root))) @ self.root
+        # Less half its variance, the term leaves the mean of each cell's mass as it was.
+        start[:, : self.cells] += np.log(smooth + TINY) - self.variances[: self.cells] / 2
+        target = rng.standard_normal((len(smooth), len(self.means)))
+        target += (self.binned.counts - self.means) / self.errors
+        rough = self._masses(start + self._least_shifts(start, target))
+        return rough * (smooth > 0)  # no atom where there was none
 
+    def _masses(self, draws: Array) -> Array:
+        return normalised(draws[:, : self.cells], 2 * DEPTH)
 
-def _least_shifts(
-    misfit: Callable[[NDArray[np.intp], Array], Array], slopes: Array, covariance: Array, count: int
-) -> Array:
-    """For each draw, a shift s that makes |misfit(s)|² + s' covariance⁻¹ s small.
+    def _fitted(self, draws: Array) -> Array:
+        """The draws' mean counts less the estimate's, in standard errors on the log scale."""
+        log_ratios = np.log(self._masses(draws) @ self.binned.matrix.T / self.means)
+        if len(self.binned.effects):
+            log_ratios += draws[:, self.cells :] @ self.binned.effects
+        return log_ratios * self.errors
 
-    Every step takes the misfit to fall with these ``slopes``. Each draw's shift is kept as
-    ``dual @ slopes @ covariance``, so that no covariance need be inverted.
-    """
-    spread = slopes @ covariance
-    gram = spread @ slopes.T
-    inverse = np.linalg.inv(gram + np.eye(len(gram)))
-    rows, dual = np.arange(count), np.zeros((count, len(gram)))
-    residual = misfit(rows, dual @ spread)
-    cost, stride = (residual**2).sum(axis=1), np.ones((count, 1))
-    for _ in range(MOST_STEPS):
-        step = stride[rows] * (residual[rows] - dual[rows]) @ inverse
-        moving = np.linalg.norm(step @ gram, axis=1) > SETTLED
-        rows, trial = rows[moving], (dual[rows] + step)[moving]
-        if not len(rows):
-            break
-        left = misfit(rows, trial @ spread)
-        value = (left**2 + trial * (trial @ gram)).sum(axis=1)
-        better = value < cost[rows] + SLACK
-        taken = rows[better]
-        dual[taken], residual[taken], cost[taken] = trial[better], left[better], value[better]
-        stride[rows[~better]] /= 2
-    return dual @ spread
+    def _least_shifts(self, start: Array, target: Array) -> Array:
+        """For each draw, a shift s that makes |target - fitted|² + s' covariance⁻¹ s small.
 
-
-def _normalised(logs: Array) -> Array:
-    masses = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -2 * DEPTH))
-    return masses / masses.sum(axis=1, keepdims=True)
+        It is kept as ``dual @ self.shifts``, so that no covariance need be inverted.
+        """
+        rows, dual, stride = np.arange(len(start)), np.zeros_like(target), np.ones((len(start), 1))
+        residual = target - self._fitted(start)
+        cost = np.vecdot(residual, residual)
+        for _ in range(MOST_STEPS):
+            step = stride[rows] * (residual[rows] - dual[rows]) @ self.inverse
+            moving = np.linalg.norm(step @ self.gram, axis=1) > SETTLED
+            rows = rows[moving]
+            if not len(rows):
+                break
+            trial = dual[rows] + step[moving]
+            new_residual = target[rows] - self._fitted(start[rows] + trial @ self.shifts)
+            new_cost = np.vecdot(new_residual, new_residual) + np.vecdot(trial, trial @ self.gram)
+            better = new_cost < cost[rows] + SLACK
+            dual[rows[better]] = trial[better]
+            residual[rows[better]] = new_residual[better]
+            cost[rows[better]] = new_cost[better]
+            stride[rows[~better]] /= 2
+        return dual @ self.shifts

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import NanPolicy, interval, numbers
+from .._checks import TINY, NanPolicy, interval, numbers
 from .._rows import Limits, Rows
 from .._sample import Sample
 from ..distribution import Distribution
@@ -119,23 +119,30 @@ def deconvolve(
     fitted = checksum(model.shaped(y)) if observed.noise.per_row else None
     posterior = Posterior(fit_parts(observed, assumed), observed, assumed, fitted)
 
-    chosen: dict[str, Any] = {}
-    selection = None
-    if deconvolved := [part for part in posterior.parts if isinstance(part, Deconvolved)]:
-        main = max(deconvolved, key=lambda part: part.size)
-        shares, candidates = main.fit.weights, main.model.candidates
-        leader = candidates[int(shares.argmax())]
-        chosen = {"outline": leader.family.name, "roughness": leader.roughness}
-        chosen["weight"] = float(shares.max())
-        names = np.array([str(candidate) for candidate in candidates])
-        selection = Selection("candidate", names, -np.log(shares + 1e-300))
+    chosen, selection = _leading_candidate(posterior)
     if weights is not None:
         chosen["effective_n"] = observed.pooled.size
     distribution = Distribution.from_cells(posterior.cells, posterior.masses)
-    data = observed.pooled
     return Estimate(
-        "deconvolve", observed.n, chosen, distribution, data, selection, None, posterior
+        "deconvolve", observed.n, chosen, distribution, observed.pooled, selection, None, posterior
     )
+
+
+def _leading_candidate(posterior: Posterior) -> tuple[dict[str, Any], Selection | None]:
+    """For the largest cluster: what its leading candidate is, and the weights of all."""
+    deconvolved = [part for part in posterior.parts if isinstance(part, Deconvolved)]
+    if not deconvolved:
+        return {}, None
+    main = max(deconvolved, key=lambda part: part.size)
+    weights, candidates = main.fit.weights, main.model.candidates
+    leader = candidates[int(weights.argmax())]
+    chosen = {
+        "outline": leader.family.name,
+        "roughness": leader.roughness,
+        "weight": float(weights.max()),
+    }
+    names = np.array([str(candidate) for candidate in candidates])
+    return chosen, Selection("candidate", names, -np.log(weights + TINY))
 
 
 def _atoms(atoms: ArrayLike, support: tuple[float, float]) -> tuple[float, ...]:

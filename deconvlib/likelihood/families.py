@@ -118,4 +118,4 @@ def past_end(d: Array, blur: Array) -> tuple[Array, Array]:
 
 def _log_sum(a: Array, b: Any) -> Array:
     """np.logaddexp, several times as fast."""
-    return np.maximum(a, b) + np.log1p(np.exp(-np.minimum(np.abs(a - b), LARGE)))
+    return np.maximum(a, b) + np.log1p(np.exp(-np.abs(a - b).clip(0, LARGE)))

@@ -12,6 +12,8 @@ from .._checks import Array
 from .._sample import Sample
 from ..noise.model import Group
 
+#: Constants are stated for the first number of values, and grow no more past the second.
+USUAL_SIZE, LARGE_SIZE = 1000, 1e7
 #: Cells for a thousand values, and the power of n with which they grow. More gain nothing in error.
 CELLS, CELL_GROWTH = 100, 0.05
 #: Bins for a group are this many times the cube root of its size, within these limits.
@@ -41,6 +43,11 @@ SLIGHT = 2
 ROUNDING = 1e-6
 
 
+def growth(size: float, power: float, least: float = USUAL_SIZE) -> float:
+    """The factor on a constant that is stated for `USUAL_SIZE` values, and grows as that power."""
+    return (min(max(size, least), LARGE_SIZE) / USUAL_SIZE) ** power
+
+
 def spaced(
     sample: Sample,
     spread: float,
@@ -52,24 +59,37 @@ def spaced(
 
     Marks are laid out in three ways and pooled, and the edges are evenly spaced among them.
     """
-    (low, high), points, width = span, MARKS * (int(count) + MARKS), BULK * spread
-    first, last = np.arcsinh((np.array(span) - sample.centre) / width)
-    marks = [sample.centre + width * np.sinh(np.linspace(first, last, int(AXIS * points))[1:-1])]
-
-    top = -special.ndtri(0.5 / max(sample.size, 4))  # the normal score of the outermost value
-    steps = np.linspace(-1, 1, 2 * (int(count / EDGES_A_KNOT) + LEAST_KNOTS) + 1)
-    knots = sample.quantile(special.ndtr(top * (steps + steps**3) / 2))
-    marks.append(np.interp(np.linspace(-1, 1, int(DATA * points)), steps, knots))
-
+    low, high = span
+    points = MARKS * (int(count) + MARKS)
+    marks = [
+        _along_axis(sample.centre, BULK * spread, span, int(AXIS * points)),
+        _along_data(sample, int(count / EDGES_A_KNOT) + LEAST_KNOTS, int(DATA * points)),
+    ]
     for end in ends:
-        steps = np.geomspace(SMALLEST_CELL * sample.spread, sample.spread, int(END * points))
-        marks.append(end + steps if end == low else end - steps)
+        distances = np.geomspace(SMALLEST_CELL * sample.spread, sample.spread, int(END * points))
+        marks.append(end + distances if end == low else end - distances)
 
     pooled = np.sort(np.concatenate(marks))
     slack = 0 if len(ends) else NO_WIDTH * sample.spread
     pooled = np.r_[low, pooled[(low + slack < pooled) & (pooled < high - slack)], high]
-    edges = np.interp(np.linspace(0, len(pooled) - 1, int(count) + 1), range(len(pooled)), pooled)
-    return edges[np.r_[np.diff(edges) > np.maximum(slack, DIGITS * np.abs(edges[1:])), True]]
+    ranks = np.linspace(0, len(pooled) - 1, int(count) + 1)
+    edges = np.interp(ranks, np.arange(len(pooled)), pooled)
+    has_width = np.diff(edges) > np.maximum(slack, DIGITS * np.abs(edges[1:]))
+    return np.append(edges[:-1][has_width], edges[-1])
+
+
+def _along_axis(centre: float, bulk: float, span: tuple[float, float], count: int) -> Array:
+    """Marks inside the span: even within ``bulk`` of the centre, and geometric beyond."""
+    first, last = np.arcsinh((np.array(span) - centre) / bulk)
+    return centre + bulk * np.sinh(np.linspace(first, last, count)[1:-1])
+
+
+def _along_data(sample: Sample, knots: int, count: int) -> Array:
+    """Marks that follow the sample's quantiles, read at so many ``knots`` on each side."""
+    outermost = -special.ndtri(0.5 / max(sample.size, LEAST_KNOTS))  # as a normal score
+    steps = np.linspace(-1, 1, 2 * knots + 1)
+    scores = outermost * (steps + steps**3) / 2  # closer together in the middle
+    return np.interp(np.linspace(-1, 1, count), steps, sample.quantile(special.ndtr(scores)))
 
 
 def cell_edges(
@@ -84,7 +104,7 @@ def cell_edges(
 
     Each atom stands twice: it is a cell of no width.
     """
-    count = detail * CELLS * np.clip(guess.size / 1000, 1, 1e4) ** CELL_GROWTH
+    count = detail * CELLS * growth(guess.size, CELL_GROWTH)
     spread = guess.spread * np.sqrt(max(1 - (error / guess.spread) ** 2, LEAST_SIGNAL**2))
     edges = spaced(guess, spread, span, count, ends)
     inner = atoms[(span[0] < atoms) & (atoms < span[1])]
@@ -97,12 +117,7 @@ def bin_edges(
 ) -> Array:
     """The inner edges of one group's bins. None splits a rounded value or lies past a limit."""
     sample, response, _ = groups[index]
-    order = np.argsort(np.abs(np.arange(len(groups)) - index), kind="stable")
-    enough = np.searchsorted(np.cumsum([groups[k].sample.size for k in order]), SMALL_GROUP)
-    model = Sample.pool([groups[k].sample for k in order[: enough + 1]])
-    if len(model.values) == 1:
-        width = 1 if response.discrete else response.spread(model.centre)
-        model = Sample(model.values + np.array([-width, width]), np.full(2, 0.5), model.size)
+    model = _with_neighbours(groups, index)
     count = BINS * np.cbrt(sample.size / len(groups))
     count = detail * np.clip(count, FEWEST_BINS, MOST_BINS / np.sqrt(len(groups)))
     edges = spaced(model, model.spread, _far.window(model), count)
@@ -114,6 +129,18 @@ def bin_edges(
     return np.unique(edges[(limits[0] < edges) & (edges < limits[1])])
 
 
+def _with_neighbours(groups: Sequence[Group], index: int) -> Sample:
+    """A group's values, with those of the nearest levels if it is small. Two or more differ."""
+    nearest = sorted(range(len(groups)), key=lambda other: abs(other - index))
+    samples = [groups[other].sample for other in nearest]
+    enough = np.searchsorted(np.cumsum([sample.size for sample in samples]), SMALL_GROUP)
+    pooled, response = Sample.pool(samples[: enough + 1]), groups[index].response
+    if len(pooled.values) > 1:
+        return pooled
+    width = 1 if response.discrete else response.spread(pooled.centre)
+    return Sample(pooled.values + np.array([-width, width]), np.full(2, 0.5), pooled.size)
+
+
 def _clear_of_heaps(edges: Array, group: Group, limits: tuple[float, float]) -> Array:
     """Merge the bins around each heap that the noise would have blurred.
 
@@ -121,19 +148,25 @@ def _clear_of_heaps(edges: Array, group: Group, limits: tuple[float, float]) -> 
     its bin takes in everything beyond. Heaps that are close together keep a bin each.
     """
     sample, response, _ = group
-    values, heaps = sample.values, np.setdiff1d(sample.ties.heaps, limits)
-    around = sample.histogram(edges)[np.searchsorted(edges, heaps)]
-    heaps = heaps[sample.counts[np.searchsorted(values, heaps)] > SLIGHT * np.sqrt(around)]
-    for heap in heaps:
-        at = np.searchsorted(values, heap)
-        reach = HEAP_REACH * response.spread(heap)
-        neighbours = values[max(at - 1, 0) : at + 2]
-        gaps = np.diff(response.locate(neighbours))
-        if len(gaps) == 1 and gaps[0] < reach:
-            edge = neighbours.mean()
-            edges = np.r_[edge, edges[edges > edge] if at == 0 else edges[edges < edge]]
-        else:
-            edges = edges[np.abs(edges - heap) > sample.margins[at]]
-            edges = np.r_[edges, (neighbours[1:] + neighbours[:-1]) / 2]
-            edges = edges[np.abs(response.locate(edges) - response.locate(heap)) >= reach]
+    heaps = np.setdiff1d(sample.ties.heaps, limits)
+    if not len(heaps):
+        return edges
+    indices = np.searchsorted(sample.values, heaps)
+    in_bins = sample.histogram(edges)[np.searchsorted(edges, heaps)]
+    matter = sample.counts[indices] > SLIGHT * np.sqrt(in_bins)
+    heaps, indices = heaps[matter], indices[matter]
+    for heap, at in zip(heaps, indices, strict=True):
+        reach, margin = HEAP_REACH * response.spread(heap), sample.margins[at]
+        neighbours = sample.values[max(at - 1, 0) : at + 2]
+        midpoints = (neighbours[1:] + neighbours[:-1]) / 2
+        at_end = len(midpoints) == 1
+        if at_end and np.ptp(response.locate(neighbours)) < reach:
+            inside = edges > midpoints if at == 0 else edges < midpoints
+            edges = np.r_[midpoints, edges[inside]]
+            continue
+        # At an end, one more edge tells the fit that nothing was seen further out.
+        outer = [heap + (-1 if at == 0 else 1) * max(margin, reach)] if at_end else []
+        edges = np.r_[edges[np.abs(edges - heap) > margin], midpoints]
+        clear = np.abs(response.locate(edges) - response.locate(heap)) >= reach
+        edges = np.r_[edges[clear], outer]
     return np.r_[edges, sample.ties.snap((heaps[1:] + heaps[:-1]) / 2)]

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _far
-from .._checks import LARGEST, LINE, Array
+from .._checks import LINE, TINY, Array
 from .._rows import Limits
 from .._sample import Sample
 from ..noise.model import EXACT, Group, Observations
@@ -18,7 +19,8 @@ from . import grid, prior
 from .binned import Binned, tabulate
 from .dependence import allow_for_dependence, goes_with_x
 from .draws import draw_masses
-from .fit import Fit, Model
+from .fit import Fit, fit_candidates
+from .model import Model
 
 #: The multiples of the usual number of cells and bins that are tried in turn, up to the limit.
 DETAILS = (1, 2, 4, 8)
@@ -71,7 +73,7 @@ class Part:
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Masses from the posterior, a row for each draw: here the Bayesian bootstrap's."""
         masses = rng.standard_gamma(self.masses * max(self.size, 1), (count, len(self.masses)))
-        masses += 1e-300 * self.masses
+        masses += TINY * self.masses
         return masses / masses.sum(axis=1, keepdims=True)
 
     def tilt(self, levels: Array) -> Array | None:
@@ -153,36 +155,44 @@ def _fit_cluster(
     ends = (low if low > lowest else -np.inf, high if high < highest else np.inf)
     strays = _far.strays(observed.groups, guess, ends)
     groups = observed.reweighted([1 - shares for shares in strays]).groups
-    parts: list[Part] = [_deconvolve(groups, guess, (low, high), assumed)]
+    bulk = _deconvolve(groups, guess, (low, high), assumed)
 
     pairs = list(zip(observed.groups, strays, strict=True))
     places = np.concatenate([g.response.locate(g.sample.values[s > 0]) for g, s in pairs])
     counts = np.concatenate([(g.sample.counts * s)[s > 0] for g, s in pairs])
-    for end, far, at in ((high, places > high, 1), (low, places < low, 0)):
-        if far.any():
-            unit = (end - (low + high) / 2) / 2
-            cells, totals = _far.as_they_lie(places[far], counts[far], end, unit)
-            cells = cells.clip(*borders).clip(lowest, highest)
-            parts.insert(at, Part(cells, totals / totals.sum(), totals.sum()))
-    return parts
+
+    def kept(far: NDArray[np.bool_], end: float) -> list[Part]:
+        if not far.any():
+            return []
+        unit = (end - (low + high) / 2) / 2
+        cells, totals = _far.as_they_lie(places[far], counts[far], end, unit)
+        cells = cells.clip(*borders).clip(lowest, highest)
+        return [Part(cells, totals / totals.sum(), totals.sum())]
+
+    return [*kept(places < low, low), bulk, *kept(places > high, high)]
 
 
 def _span(observed: Observations, assumed: Assumptions) -> tuple[float, float]:
     """The stretch that the cells cover: the window, and what lies near it and matters."""
     guess = observed.guess
-    span = list(_far.window(guess, _far.FAR * (2 if observed.noise.positive else 1)))
-    width, inner = span[1] - span[0], tuple(span)
-    for side, sign in enumerate((-1, 1)):
-        limit, outermost = assumed.limits.exact[side], guess.values[-side]
-        hidden = np.isfinite(limit) and any(
-            sign * (group.response.locate(limit) - inner[side]) < 0 for group in observed.groups
-        )
-        if hidden or outermost in guess.ties.heaps and sign * (outermost - inner[side]) < 0:
-            span[side] += sign * max(BEYOND * guess.spread, width / 2)
+    window = _far.window(guess, _far.FAR * (2 if observed.noise.positive else 1))
+    span, width = list(window), window[1] - window[0]
+    for side, outward in enumerate((-1, 1)):
+        walls = _walls(observed, assumed.limits.exact[side], guess.values[-side])
+        if any(outward * (wall - window[side]) < 0 for wall in walls):
+            span[side] += outward * max(BEYOND * guess.spread, width / 2)
         for place in (*assumed.atoms, assumed.support[side]):
-            if 0 < sign * (place - span[side]) < width:
+            if 0 < outward * (place - span[side]) < width:
                 span[side] = place
     return max(span[0], assumed.support[0]), min(span[1], assumed.support[1])
+
+
+def _walls(observed: Observations, limit: float, outermost: float) -> Iterator[float]:
+    """On one side, the values of X past which the data may hide: at a limit, or at a top code."""
+    if np.isfinite(limit):
+        yield from (float(group.response.locate(limit)) for group in observed.groups)
+    if outermost in observed.guess.ties.heaps:
+        yield outermost
 
 
 def _deconvolve(
@@ -197,39 +207,50 @@ def _deconvolve(
     places = *assumed.atoms, *_exact_heaps(groups, guess, assumed.limits)
     named = [place for place in places if span[0] <= place <= span[1]]
     atoms = np.unique(named + [end for end in ends if _reachable(groups, end, assumed.limits)])
-    sizes = np.array([group.sample.size for group in groups])
+    size = sum(group.sample.size for group in groups)
     error = float(np.median([group.response.spread(group.sample.centre) for group in groups]))
     levels = np.array([group.level for group in groups])
     leaders: Sequence[str] = ()
     focus = guess
     for detail in DETAILS:
         cells = grid.cell_edges(focus, error, span, ends, atoms, detail)
-        binned, ratios = tabulate(groups, cells, _start(focus, cells), assumed.limits, detail), None
-        if goes_with_x(binned):
-            binned, ratios = allow_for_dependence(binned)
+        binned = tabulate(groups, cells, _start(focus, cells), assumed.limits, detail)
+        binned, ratios = allow_for_dependence(binned) if goes_with_x(binned) else (binned, None)
         model = Model(binned, prior.candidates(binned, ends, bool(named), detail, leaders))
-        fit = model.fit()
-        masses = model.average(fit, bool(named))
-        part = Deconvolved(cells, masses, sizes.sum(), binned, model, fit, levels, ratios)
-        stretched = model.candidates[int(fit.weights.argmax())].roughness == prior.FREE_ROUGHNESS
+        fit = fit_candidates(model)
+        masses = _average(model, fit, bool(named))
+        part = Deconvolved(cells, masses, size, binned, model, fit, levels, ratios)
+        leading = [model.candidates[row] for row in np.argsort(-fit.weights)[:LEADERS]]
+        stretched = detail == 1 and leading[0].roughness == prior.FREE_ROUGHNESS
         if part.cramped():
             wide = np.diff(cells) > 0
             middles = (cells[1:] + cells[:-1])[wide] / 2
             focus, error = Sample.of(middles, masses[wide], guess.size), 0.0
-        elif not (stretched and detail == 1 or part.rejected()):
+        elif not (stretched or part.rejected()):
             break
-        leaders = [model.candidates[row].family.name for row in np.argsort(-fit.weights)[:LEADERS]]
-        leaders += [prior.NORMAL.name]
+        leaders = [prior.NORMAL.name, *(candidate.family.name for candidate in leading)]
     _refuse_misfit(part, guess, assumed)
     return part
 
 
+def _average(model: Model, fit: Fit, named: bool) -> Array:
+    """The estimate: the candidates' cell masses, averaged by their weights.
+
+    Point masses that nobody ``named`` are reported only if they are more likely than not, lest a
+    trace of one pass for a finding. The draws allow for them either way.
+    """
+    without = fit.weights * [each.atoms == -np.inf for each in model.candidates]
+    weights = fit.weights if named or without.sum() < 1 / 2 else without / without.sum()
+    return weights @ fit.masses
+
+
 def _start(guess: Sample, cells: Array) -> Array:
     """Rough masses of the cells. The outermost values, if rounded, fill their own intervals."""
-    ranks, (low, high) = np.linspace(0, 1, START_QUANTILES), guess.shares[[0, -1]] / 2
+    ranks = np.linspace(0, 1, START_QUANTILES)
+    first, last = guess.shares[[0, -1]] / 2  # the ranks at which the quantiles stop
     knots = guess.quantile(ranks)
-    knots -= guess.margins[0] * (1 - ranks / low).clip(0)
-    knots += guess.margins[-1] * (1 - ranks[::-1] / high).clip(0)
+    knots -= guess.margins[0] * (1 - ranks / first).clip(0)
+    knots += guess.margins[-1] * (1 - ranks[::-1] / last).clip(0)
     masses = np.diff(np.interp(cells, knots, ranks)) + START_FLOOR / len(cells)
     return masses / masses.sum()
 
@@ -238,9 +259,10 @@ def _exact_heaps(groups: Sequence[Group], guess: Sample, limits: Limits) -> Iter
     """The heaps of values that were seen without error: they are point masses of X itself."""
     size = sum(group.sample.size for group in groups)
     for sample, response, _ in groups:
-        large = sample.values[sample.counts > EXACT_HEAP * size]
-        for heap in np.setdiff1d(np.intersect1d(sample.ties.heaps, large), limits.censored):
-            if not response.discrete and response.spread(heap) < EXACT * guess.spread:
+        for heap in () if response.discrete else sample.ties.heaps:
+            large = sample.counts[np.searchsorted(sample.values, heap)] > EXACT_HEAP * size
+            exact = response.spread(heap) < EXACT * guess.spread
+            if large and exact and heap not in limits.censored:
                 yield float(response.locate(heap))
 
 
@@ -260,11 +282,10 @@ def _reachable(groups: Sequence[Group], end: float, limits: Limits) -> bool:
 
 def _visible(response: Response, end: float, limits: Limits) -> bool:
     """Whether truncation would let enough of the units at that end be seen."""
-    ends = np.array(limits.truncated) - [response.discrete, 0]
-    below = np.where(
-        np.isfinite(ends), response.cdf(ends.clip(-LARGEST, LARGEST), np.array(end)), [0, 1]
-    )
-    return bool(below[1] - below[0] > VISIBLE)
+    low, high = limits.truncated
+    below = response.cdf(np.array(low - response.discrete), np.array(end)) if low > -np.inf else 0
+    up_to = response.cdf(np.array(high), np.array(end)) if high < np.inf else 1
+    return bool(up_to - below > VISIBLE)
 
 
 def _refuse_misfit(part: Deconvolved, guess: Sample, assumed: Assumptions) -> None:

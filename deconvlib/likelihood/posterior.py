@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import Array, chunks
+from .._checks import CHUNK, Array, chunks
 from ..noise import as_noise
 from ..noise.model import Observations
 from .bands import Bands
@@ -18,6 +18,8 @@ from .units import Prior, UnitPosterior
 
 #: Bands and intervals come from so many draws, which puts their ends within 2% of their width.
 DRAWS = 2000
+#: Checksums that differ by this share differ only by rounding.
+SAME_SUM = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,9 @@ class Posterior:
         return np.concatenate([part.cells for part in self.parts])
 
     def _joined(self, blocks: list[Array], between: float = 0.0) -> Array:
-        gap = np.full((*blocks[0].shape[:-1], 1), between)
-        return np.concatenate([piece for block in blocks for piece in (gap, block)][1:], axis=-1)
+        """The parts' columns side by side, with this entry for each cell ``between`` two parts."""
+        joints = np.cumsum([block.shape[-1] for block in blocks])[:-1]
+        return np.insert(np.concatenate(blocks, axis=-1), joints, between, axis=-1)
 
     @cached_property
     def masses(self) -> Array:
@@ -65,17 +68,19 @@ class Posterior:
 
     def predicted(self, edges: Array) -> Array:
         """The share of the data that the estimate expects between each two edges."""
-        total, (censored, truncated) = np.zeros(len(edges) - 1), self.assumed.limits
+        censored, truncated = self.assumed.limits
+        counts = np.zeros(len(edges) - 1)
         for sample, response, level in self.observed.groups:
             tilt = self.tilt(np.array([level]))
             masses = self.masses if tilt is None else self.masses * tilt[0]
+            # The distribution function of Y at the edges, and first and last at the truncation.
             y = np.r_[truncated[0] - response.discrete, edges * response.unit, truncated[1]]
             below = (y >= censored[1]).astype(float)
-            seen = np.isfinite(y) & (censored[0] <= y) & (y < censored[1])
-            below[seen] = response.cdf_in_cells(y[seen, None], self.cells) @ masses / masses.sum()
-            shares = np.diff(below[1:-1].clip(below[0], below[-1])) / (below[-1] - below[0])
-            total += sample.size * shares
-        return total / self.observed.pooled.size
+            exact = np.isfinite(y) & (censored[0] <= y) & (y < censored[1])
+            below[exact] = response.cdf_in_cells(y[exact, None], self.cells) @ masses / masses.sum()
+            first, last = below[[0, -1]]
+            counts += sample.size * np.diff(below[1:-1].clip(first, last)) / (last - first)
+        return counts / self.observed.pooled.size
 
     def tilt(self, levels: Array) -> Array | None:
         """If the level goes with X: the factor on each cell's mass, a row for each level."""
@@ -104,13 +109,14 @@ class Posterior:
 
 def checksum(column: NDArray[Any]) -> Array:
     """Sums over stretches of a column, with weights that change if any two rows trade places."""
-    sums = []
+    ranks, sums = np.arange(1.0, min(len(column), CHUNK) + 1), [len(column)]
     for part in chunks(len(column)):
         values = column[part].astype(float, copy=False)
-        values = values if np.isfinite(values.sum()) else np.where(np.isfinite(values), values, 0)
-        sums.append(np.einsum("i,i", values, np.arange(1.0, len(values) + 1)))
-    return np.array([len(column), *sums])
+        finite = np.isfinite(values)
+        values = values if finite.all() else np.where(finite, values, 0)
+        sums.append(np.einsum("i,i", values, ranks[: len(values)]))
+    return np.array(sums)
 
 
 def _same(one: Array, other: Array) -> bool:
-    return one.shape == other.shape and bool(np.allclose(one, other, rtol=1e-13, atol=0))
+    return one.shape == other.shape and bool(np.allclose(one, other, rtol=SAME_SUM, atol=0))

@@ -21,7 +21,7 @@ from .._checks import Array
 from .._sample import NORMAL_IQR
 from . import families
 from .binned import Binned
-from .grid import BULK
+from .grid import BULK, growth
 
 #: The sizes of the Gaussian process with which each family is tried, all with the same odds.
 ROUGHNESS = (0.25, 2.0, 8.0)
@@ -34,6 +34,8 @@ SHARP, NEEDLE = 0.15, 0.04
 KNOWN_END = 4.0
 #: The process is a sum of so many cosines for a thousand values, and this power of n times as many.
 COSINES, COSINE_GROWTH = 13, 0.06
+#: Below this n they get no fewer: it is then the prior that switches them off.
+FEWEST_COSINES_AT = 300
 #: With more cells, there are this power as many cosines more: up to one for every two cells. Each
 #: doubling adds a free candidate so many times as rough, and the roughest few are kept.
 COSINE_DETAIL, ROUGHER, FREE_KEPT = 1.5, 4.0, 3
@@ -49,6 +51,8 @@ ATOM_MEAN, ATOM_SD, ONLY_ATOMS = -1.0, 2.5, 25.0
 NAMED_ODDS, END_ODDS = 1.0, 0.5
 #: With atoms, the pilot starts with half of the mass in them, and takes so many steps.
 ATOM_STEPS = 30
+#: Each cell of the pilot gets this much more, so that its quantiles exist.
+PILOT_FLOOR = 1e-9
 #: The families' priors rest on the pilot. At this sample size its error doubles their variances.
 SMALL_SAMPLE = 25
 #: An end's prior is placed by the pilot's quantile that leaves out this much.
@@ -187,30 +191,32 @@ class Candidate(NamedTuple):
     atoms: float = -np.inf
 
     def __str__(self) -> str:
-        return f"{self.family.name}{' with atoms' * (self.atoms > -np.inf)}, {self.roughness:g}"
+        atoms = " with atoms" if self.atoms > -np.inf else ""
+        return f"{self.family.name}{atoms}, {self.roughness:g}"
 
 
 def candidates(
     binned: Binned, ends: Sequence[float], named: bool, detail: int, leaders: Sequence[str]
 ) -> list[Candidate]:
-    """Every candidate, those of one family together.
+    """Every candidate: those of one family together, from the smoothest to the roughest.
 
     ``ends`` are the cells' outer edges that are ends of the support, and ``named`` says whether the
     call named any atoms. At a higher ``detail``, only the families of the ``leaders`` are kept.
     """
     wide, n = np.diff(binned.cells) > 0, binned.counts.sum()
     edges = np.unique(binned.cells)
-    terms = COSINES * np.clip(n / 1000, 0.3, 1e4) ** COSINE_GROWTH
+    terms = COSINES * growth(n, COSINE_GROWTH, FEWEST_COSINES_AT)
     terms = min(int(terms * detail**COSINE_DETAIL), len(edges) // 2)
     widening = np.hypot(1, SMALL_SAMPLE / n)
 
+    # Without atoms and with them: their mean log odds, the odds of that hypothesis, and its pilot.
     choices = [(-np.inf, 1.0, binned.pilot)]
     if not wide.all():
-        pilot = binned.em(binned.start * wide + ~wide / np.count_nonzero(~wide), ATOM_STEPS)
-        choices.append((ATOM_MEAN, NAMED_ODDS if named else END_ODDS, pilot))
+        start = np.where(wide, binned.start, 1 / np.count_nonzero(~wide))
+        choices.append((ATOM_MEAN, NAMED_ODDS if named else END_ODDS, binned.em(start, ATOM_STEPS)))
     found = []
     for atoms, odds, pilot in choices:
-        for family, axis, sizes in _ladder(edges, pilot[wide] + 1e-9, ends, terms, detail):
+        for family, axis, sizes in _ladder(edges, pilot[wide] + PILOT_FLOOR, ends, terms, detail):
             if detail > 1 and family.name not in (*leaders, FREE.name):
                 continue
             if named and family in (SPIKE, POINT):  # they would pass for the atoms that were named
@@ -229,10 +235,11 @@ def _ladder(
     """Each family, with its axis and the roughnesses at which it is tried."""
     axis = Axis.of(edges, pilot, terms)
     for family, own in _families(axis, edges, pilot, ends):
-        yield family, own, ROUGHNESS[: 1 if family is POINT else None]
+        yield family, own, ROUGHNESS[:1] if family is POINT else ROUGHNESS
     # The free candidate's process runs along the cells' numbers, so it is finest where they are.
     even = np.linspace(axis.u[0], axis.u[-1], len(axis.u))
-    sizes = FREE_ROUGHNESS * ROUGHER ** np.arange(detail.bit_length())[-FREE_KEPT:]
+    doublings = np.arange(np.log2(detail) + 1)
+    sizes = FREE_ROUGHNESS * ROUGHER ** doublings[-FREE_KEPT:]
     yield FREE, axis._replace(cosines=cosines(even, terms)).oriented(), sizes.tolist()
     if detail > 1:  # many clear peaks are better served by a process that is smooth at fine scales
         for share in WAVE_SHARES:
@@ -246,10 +253,15 @@ def _families(
     for family in (*FAMILIES, *with_ends(oriented.low, oriented.high)):
         yield family, oriented
     yield LOG_T._replace(name="log-t facing left"), oriented.mirrored()
-    if not ends:
-        return
+    if ends:
+        yield from _families_at_ends(axis, edges, pilot, ends)
 
-    # A known end: normal laws in log(distance from it), and those that start there.
+
+def _families_at_ends(
+    axis: Axis, edges: Array, pilot: Array, ends: Sequence[float]
+) -> Iterator[tuple[Family, Axis]]:
+    """Normal laws in the log of the distance from a known end, and laws that start there."""
+    # The outermost edges move a quarter of a cell inwards, to have a finite logarithm.
     inside = np.r_[(3 * edges[0] + edges[1]) / 4, edges[1:-1], (edges[-2] + 3 * edges[-1]) / 4]
     logs = sum(np.log(abs(inside - end)) * (1 if end == edges[0] else -1) for end in ends)
     logarithmic = Axis.of(np.asarray(logs), pilot, len(axis.cosines)).oriented()

@@ -13,15 +13,14 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from .._checks import LARGEST, Array, chunks, labels, numbers, probabilities, scalar
+from .._checks import LARGEST, TINY, Array, Index, chunks, labels, numbers, probabilities, scalar
 from ..noise import Noise, Response
 from .interpolation import interpolated
 from .parts import Assumptions
 
-Index = NDArray[np.intp]
 #: Given units' edges, their masses between those, and their numbers: a statistic for each.
 Statistic = Callable[[Array, Array, Index], Array]
 
@@ -114,27 +113,12 @@ class UnitPosterior:
 
     def _laws(self, y: Array, levels: Array, cut: bool) -> tuple[Array, Array]:
         """Edges, and the posterior masses between them, a row for each of a column of ``y``."""
-        response, prior = self._response(levels), self._prior
-        tilt = prior.tilt(levels) if prior.tilt and self._varies else None
-        fitted = np.atleast_2d(prior.masses if tilt is None else prior.masses * tilt)
-        masses = np.tile(self._novel, (len(fitted), 1))
-        masses[:, self._fitted] += fitted
-        edges = self._cells[None]
+        response = self._response(levels)
+        edges, masses = self._cells[None], self._prior_masses(levels)
         if cut:
             edges, owners = response.cut(y, self._cells)
-            widths = np.diff(self._cells).take(owners)
-            shares = np.diff(edges) / widths
-            if (atoms := widths == 0).any():  # an atom's mass goes to its first piece
-                shares[atoms] = (np.diff(owners, prepend=-1) > 0)[atoms]
-            masses = masses.take(owners + masses.shape[1] * np.arange(len(masses))[:, None])
-            masses *= shares
-        likelihood = response.likelihood(y, edges)
-        for side, limit in enumerate(prior.assumed.limits.censored):
-            if np.isfinite(limit) and (past := y >= limit if side else y <= limit).any():
-                edge = np.ceil(limit) - 1 if side and response.discrete else limit
-                below = response.cdf(np.array(edge), (edges[:, 1:] + edges[:, :-1]) / 2)
-                likelihood = np.where(past, np.abs(side - below), likelihood)
-        masses = masses * likelihood
+            masses = np.take_along_axis(masses, owners, axis=1) * self._shares(edges, owners)
+        masses = masses * self._likelihood(response, y, edges)
         totals = masses.sum(axis=1, keepdims=True)
 
         # Where the value is exact, or the prior gives it no chance, X is what the value says.
@@ -144,6 +128,38 @@ class UnitPosterior:
             edges = np.where(certain, place, edges)
             masses, totals = np.where(certain, 1, masses), np.where(certain, len(masses.T), totals)
         return edges, masses / totals
+
+    def _prior_masses(self, levels: Array) -> Array:
+        """The masses of the cells: one row for all units or, if the level goes with X, one each."""
+        prior = self._prior
+        tilt = prior.tilt(levels) if prior.tilt and self._varies else None
+        fitted = np.atleast_2d(prior.masses if tilt is None else prior.masses * tilt)
+        masses = np.tile(self._novel, (len(fitted), 1))
+        masses[:, self._fitted] += fitted
+        return masses
+
+    def _shares(self, edges: Array, owners: Index) -> Array:
+        """Each piece's share of the cell that owns it. An atom's mass goes to its first piece."""
+        widths = np.diff(self._cells).take(owners)
+        shares = np.diff(edges) / widths
+        if (atoms := widths == 0).any():
+            shares[atoms] = (np.diff(owners, prepend=-1) > 0)[atoms]
+        return shares
+
+    def _likelihood(self, response: Response, y: Array, edges: Array) -> Array:
+        """The likelihood between each two edges: for a censored value, that of being censored."""
+        likelihood = response.likelihood(y, edges)
+        low, high = self._prior.assumed.limits.censored
+
+        def up_to(limit: float) -> Array:
+            return response.cdf(np.array(limit), (edges[:, 1:] + edges[:, :-1]) / 2)
+
+        if (y <= low).any():
+            likelihood = np.where(y <= low, up_to(low), likelihood)
+        if (y >= high).any():
+            last_exact = np.ceil(high) - 1 if response.discrete else high
+            likelihood = np.where(y >= high, 1 - up_to(last_exact), likelihood)
+        return likelihood
 
     def _compute(self, statistic: Statistic, values: Array, levels: Array, columns: int) -> Array:
         result = np.full((columns, len(values)), np.nan)
@@ -225,7 +241,7 @@ class UnitPosterior:
 
         def quantile(edges: Array, masses: Array, units: Index) -> Array:
             totals, rows = np.cumsum(masses, axis=1), np.arange(len(masses))
-            wanted = np.maximum(levels[units] * totals[:, -1], 1e-300)
+            wanted = np.maximum(levels[units] * totals[:, -1], TINY)
             piece = (totals < wanted[:, None]).sum(axis=1)
             edges = np.broadcast_to(edges, (len(masses), edges.shape[1]))
             start, end = edges[rows, piece], edges[rows, piece + 1]

@@ -98,7 +98,7 @@ class Additive(Response):
         knots, levels = self.table.knots, self.table.levels
         rarest = 0.5 / self.size
         scores = special.ndtri(((levels[1:] + levels[:-1]) / 2).clip(rarest, 1 - rarest))
-        orders = np.arange(1, MOMENTS + 1)[slice(1, None, 2) if self.symmetric else slice(None)]
+        orders = np.arange(2, MOMENTS + 1, 2) if self.symmetric else np.arange(1, MOMENTS + 1)
         tilts = hermite_e.hermevander(scores, MOMENTS)[:, orders] / special.factorial(orders) ** 0.5
         masses = np.diff(levels) * (1 + NUDGE * tilts.T / np.sqrt(self.size))
         return [Tabulated(Table.of(knots, np.r_[0, np.cumsum(row)]), self.scale) for row in masses]

@@ -130,10 +130,7 @@ class Multiplicative(Noise):
         """The law of a row of that level or the next higher, scaled to a median of one."""
         if not self.per_row:
             return Factor(self.law)
-        index = np.searchsorted(self._known, level * (1 - SAME_LEVEL)).clip(
-            max=len(self._known) - 1
-        )
-        row = self._examples[index]
+        row = self._examples[np.searchsorted(self._known[:-1], level * (1 - SAME_LEVEL))]
         own = {key: column[row] for key, column in self.law.parameters.items()}
         own |= {key: own[key] / self._medians[row] for key in ("loc", "scale")}
         return Factor(Law(self.law.family(**own)))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -129,7 +128,8 @@ class Known(Noise):
         return values if finite.all() else np.where(finite, values, np.nan)
 
     def screen(self, observed: Observations, rows: Rows) -> Observations:
-        guess, (first, *others) = observed.guess, observed.groups
+        guess = observed.guess
+        first, *others = observed.groups
 
         def useless(group: Group) -> bool:
             error = group.level * self.law.spread
@@ -137,8 +137,9 @@ class Known(Noise):
             noisy = error > USELESS * guess.spread > 0
             return bool(noisy and distance < error * median_error(group.sample))
 
-        if any(map(useless, others)):
-            observed = replace(observed, groups=(first, *filterfalse(useless, others)))
+        useful = [group for group in others if not useless(group)]
+        if len(useful) < len(others):
+            observed = replace(observed, groups=(first, *useful))
         advice = f" Was the scale computed from y? {_COMPUTED}" if others else ""
         return check_additive(observed, rows, advice)
 
@@ -155,9 +156,10 @@ def _is_function(values: Array, errors: Array) -> bool:
     shuffled = np.random.default_rng(0).permutation(len(values))
     order = shuffled[np.argsort(errors[shuffled], kind="stable")]
     y, level = values[order], errors[order]
+    before, own, after = y[:-2], y[1:-1], y[2:]
     with np.errstate(invalid="ignore"):
-        between = y[:-2] + (y[2:] - y[:-2]) * (level[1:-1] - level[:-2]) / (level[2:] - level[:-2])
-    gaps = np.fmin.reduce(np.abs(y[1:-1] - [y[:-2], y[2:], between])) / level[1:-1]
+        between = before + (after - before) * (level[1:-1] - level[:-2]) / (level[2:] - level[:-2])
+    gaps = np.fmin.reduce(np.abs(own - [before, after, between])) / level[1:-1]
     # Rounding ties values too, but not their levels with them.
     rounded = (np.diff(y) == 0) & ((np.diff(level) > 0) | (distinct > VALUES_A_LEVEL * levels))
     matches = (gaps < MATCH) & ~rounded[1:] & ~rounded[:-1]

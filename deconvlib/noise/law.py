@@ -22,6 +22,8 @@ QUANTILES, STEPS = 37, 24
 RAMP = 1e-9
 #: Symmetric laws that are recognised however they were built, so that each row may have a scale.
 STANDARD = (stats.norm, stats.laplace, stats.cauchy, stats.logistic)
+#: A law is one of those if its quantiles are theirs to within this share.
+SAME_QUANTILE = 1e-7
 
 
 class Law:
@@ -51,10 +53,7 @@ class Law:
         self.family: Any = law.dist if hasattr(law, "kwds") else None
         self.parameters: dict[str, Any] = {}
         if self.family is not None:
-            names = [*(self.family.shapes or "").replace(",", " ").split(), "loc"]
-            names += ["scale"] * isinstance(self.family, stats.rv_continuous)
-            given = {"loc": 0, "scale": 1, **dict(zip(names, law.args, strict=False)), **law.kwds}
-            self.parameters = {key: given[key] for key in names}
+            self.parameters = _parameters(law)
 
     def _call(self, method: str, x: ArrayLike) -> Array:
         with np.errstate(all="ignore"):
@@ -82,11 +81,9 @@ class Law:
     @property
     def size(self) -> float:
         """The number of values behind an `Estimate`. Any other law is known exactly."""
-        return (
-            self.law.chosen.get("effective_n", self.law.n)
-            if hasattr(self.law, "chosen")
-            else np.inf
-        )
+        if not hasattr(self.law, "chosen"):
+            return np.inf
+        return self.law.chosen.get("effective_n", self.law.n)
 
     def take(self, key: str, standard: float) -> Any:
         """Take out a parameter if it has an entry for each value, and leave the standard one."""
@@ -137,11 +134,21 @@ class Law:
             knots = jumps = np.unique(self.quantile(_levels(QUANTILES * STEPS)))
         else:
             marks = self._scores[3:][np.isfinite(self._scores[3:])]
-            knots = np.interp(np.arange(0, len(marks) - 1, 1 / STEPS), range(len(marks)), marks)
-            knots, jumps = np.r_[knots, marks[-1]], np.array([*getattr(self.law, "atoms", ())])
+            steps = np.linspace(marks[:-1], marks[1:], STEPS, endpoint=False, axis=1)
+            knots = np.append(steps, marks[-1])
+            jumps = np.array(list(getattr(self.law, "atoms", ())))
         ramp = RAMP * (self.spread + np.abs(jumps))
         knots = np.unique(np.r_[np.setdiff1d(knots, jumps), jumps - ramp, jumps + ramp])
         return Table.of(knots, self.cdf(knots))
+
+
+def _parameters(frozen: Any) -> dict[str, Any]:
+    """All the parameters of a frozen law by name, however they were given."""
+    names = [*(frozen.dist.shapes or "").replace(",", " ").split(), "loc"]
+    if isinstance(frozen.dist, stats.rv_continuous):
+        names.append("scale")
+    given = {"loc": 0, "scale": 1, **dict(zip(names, frozen.args, strict=False)), **frozen.kwds}
+    return {name: given[name] for name in names}
 
 
 def _levels(count: int) -> Array:
@@ -158,7 +165,7 @@ def _recognised(law: Any) -> Any:
             scale = (upper - median) / standard[1]
             pairs = zip(others, standard[2:], strict=True)
             if np.any(scale > 0) and all(
-                np.allclose((q - median) / scale, z, rtol=1e-7, atol=0) for q, z in pairs
+                np.allclose((q - median) / scale, z, rtol=SAME_QUANTILE, atol=0) for q, z in pairs
             ):
                 return family(median, scale)
     return law

@@ -42,7 +42,7 @@ class Classes:
     def of(cls, levels: Array, counts: Array, pivot: float) -> Classes:
         """The classes for a pilot sample of ``levels``, each seen so many times."""
         size = max(counts[levels < USELESS * pivot].sum(), 1)
-        per_unit = FOCUS * np.clip(FINENESS * size ** (1 / 3), COARSEST, FINEST)
+        per_unit = FOCUS * float(np.clip(FINENESS * size ** (1 / 3), COARSEST, FINEST))
         half = int(per_unit * np.arcsinh(REACH / FOCUS)) + 1
         middles = pivot * np.exp(FOCUS * np.sinh(np.arange(-half, half + 1) / per_unit))
         numbers = cls(pivot, per_unit, middles).number(levels)
@@ -53,11 +53,12 @@ class Classes:
 
     def number(self, levels: Array) -> NDArray[np.intp]:
         """The class of each level. That of a missing level is arbitrary."""
+        middle = len(self.typical) // 2 + HALF
         with np.errstate(all="ignore"):
-            logs = np.log((levels * (1 / self.pivot)).astype(np.float32))
-        logs = np.fmin(np.fmax(logs, -REACH), REACH) / np.float32(FOCUS)
-        middle = np.float32(len(self.typical) // 2 + HALF)
-        return (np.arcsinh(logs) * np.float32(self.per_unit) + middle).astype(np.intp)
+            ratios = (levels * (1 / self.pivot)).astype(np.float32)  # several times as fast
+            logs = np.log(ratios).clip(-REACH, REACH)
+            numbers = (np.arcsinh(logs / FOCUS) * self.per_unit + middle).astype(np.intp)
+        return numbers.clip(0, len(self.typical) - 1, out=numbers)
 
 
 def signal_spread(values: Array, errors: Array, counts: Array) -> float:

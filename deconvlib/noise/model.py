@@ -48,13 +48,13 @@ class Observations:
     def pooled(self) -> Sample:
         """All the data, as one would take them if there were no noise."""
         return Sample.pool(
-            [replace(g.sample, values=g.sample.values / g.response.unit) for g in self.groups]
+            [_moved(g.sample, g.sample.values / g.response.unit) for g in self.groups]
         )
 
     @cached_property
     def guess(self) -> Sample:
         """A first idea of X: the data less the noise's bias, with precise ones counting most."""
-        located = [_mapped(group.sample, group.response.locate) for group in self.groups]
+        located = [_moved(g.sample, g.response.locate(g.sample.values)) for g in self.groups]
         if len(located) == 1:
             return located[0]
         errors = np.array([group.response.spread(group.sample.centre) for group in self.groups])
@@ -77,6 +77,12 @@ class Observations:
         """From left to right: the data between each two gulfs, and the borders of X there."""
         if not (gulfs := _far.gulfs(self.groups, self.guess)):
             return [(self, LINE)]
+        if len(self.guess.values) == 2:
+            raise ValueError(
+                "y takes only two values, which are further apart than the noise can explain. That "
+                "could be a yes or no, or rounding that hides the shape of X. Pass unrounded "
+                "values or, for counts of successes, use Binomial(trials)."
+            )
         places = [group.response.locate(group.sample.values) for group in self.groups]
         return [
             (self.reweighted((low < x) & (x <= high) for x in places), (low, high))
@@ -84,8 +90,10 @@ class Observations:
         ]
 
 
-def _mapped(sample: Sample, function: Callable[[Array], Array]) -> Sample:
-    values = function(sample.values)
+def _moved(sample: Sample, values: Array) -> Sample:
+    """The sample with its points at these new values."""
+    if np.array_equal(values, sample.values):
+        return sample
     if (np.diff(values) > 0).all():
         return replace(sample, values=values)
     return replace(Sample.of(values, sample.shares, sample.size, sample.tied), lump=sample.lump)
@@ -158,61 +166,76 @@ class Noise(NoiseModel):
 
     def grouped(self, rows: Rows) -> Observations:
         """Checked rows, summarised in a group for each class of noise levels."""
-        read, classes = self.reader(rows.given), None
-        some = pilot(len(rows.y))
-        values, levels = read(some)
-        if levels is not None:
-            kept: Any = rows.batch(some, np.where(np.isfinite(levels), values, np.nan), levels)
-            if not len(kept.values):
-                raise ValueError("y has too few usable values: none has a finite noise level.")
-            counts = np.ones(len(kept.values)) if kept.counts is None else kept.counts
-            classes = self.classes(kept.values, kept.groups, counts)
+        read = self.reader(rows.given)
+        classes = self._pilot_classes(rows, read)
 
         def batch(part: Which) -> Batch:
             values, levels = read(part)
             if classes is None or levels is None:
-                return rows.batch(part, rows.limit(values, values))
+                return rows.batch(part, values)
             groups = classes.number(levels)
             standard = self.standardise(values, levels, classes.typical.take(groups))
-            return rows.batch(part, rows.limit(values, standard), groups)
+            return rows.batch(part, rows.same_side(values, standard), groups)
 
         typical = np.ones(1) if classes is None else classes.typical
         samples, n = rows.summarise(batch, len(typical), self.positive)
         groups = (Group(s, self.response(typical[k]), typical[k]) for k, s in samples.items())
         return self.screen(Observations(tuple(groups), n, self), rows)
 
+    def _pilot_classes(self, rows: Rows, read: Reader) -> Classes | None:
+        """The classes of a pilot sample's noise levels, or None if all rows share one."""
+        some = pilot(len(rows.y))
+        values, levels = read(some)
+        if levels is None:
+            return None
+        kept, counts = rows.used(some, np.isfinite(values) & np.isfinite(levels))
+        if not len(kept):
+            raise ValueError("y has too few usable values: none has a finite noise level.")
+        return self.classes(values[kept], levels[kept], counts)
+
 
 def refuse_wider(
-    noisy: Iterable[tuple[Sample, Callable[[Any], Array], float]], advice: str, step: float = 0.0
+    noisy: Iterable[tuple[Sample, Callable[[Any], Array], float]],
+    advice: str,
+    pooled: Sample | None = None,
 ) -> None:
     """Refuse additive noise that is wider than most of the data, beyond chance and rounding.
 
     Each group comes with its noise's quantile function, and the size of the sample behind that.
-    ``step`` is the rounding of all the data, which a small group may not show by itself.
+    All the data, ``pooled``, may show a rounding that a small group does not.
     """
-    levels, balance, widths = np.array([0.1, 0.25, 0.75, 0.9]), 0.0, (0.0, 0.0)
+    balance, example = 0.0, ""
     for data, quantile, size in noisy:
-        seen, added = (ends[2:] - ends[1::-1] for ends in (data.quantile(levels), quantile(levels)))
+        seen, added = _ranges(data.quantile), _ranges(quantile)
         least = added / np.exp(TOO_WIDE + TOO_WIDE_ERRORS * np.sqrt(1 / data.size + 1 / size))
-        rounding = max(data.grain[0], step)
-        if data.size >= FEWEST and (least > seen).all() and least[0] > seen[0] + rounding:
-            balance, widths = balance + data.size, (added[0], seen[0])
+        wider = data.size >= FEWEST and (least > seen).all()
+        if wider and least[0] > seen[0] + max(data.grain[0], (pooled or data).grain[0]):
+            balance += data.size
+            example = f"{added[0]:.3g} and {seen[0]:.3g}"
         else:
             balance -= data.size
     if balance > 0:
         raise ValueError(
-            f"The noise has more spread than y, which includes it: the interquartile ranges are "
-            f"{widths[0]:.3g} and {widths[1]:.3g}{advice}"
+            "The noise has more spread than y, which includes it: the interquartile ranges are "
+            f"{example}{advice}"
         )
+
+
+def _ranges(quantile: Callable[[Any], Array]) -> Array:
+    """The interquartile and the interdecile range."""
+    upper, lower = quantile(np.array([[0.75, 0.9], [0.25, 0.1]]))
+    return upper - lower
 
 
 def check_additive(observed: Observations, rows: Rows, advice: str = "") -> Observations:
     """Refuse additive noise that is wider than the data, unless limits have narrowed them."""
-    groups: Any = observed.groups if rows.limits == LINE else ()
+    if rows.limits != LINE:
+        return observed
+    groups: Any = observed.groups  # whose responses are all additive
     noisy = (g for g in groups if g.response.spread(0.0) > EXACT * observed.guess.spread)
     refuse_wider(
         ((sample, noise.quantile, noise.size) for sample, noise, _ in noisy),
         f". Check that the arguments are not swapped, and that both are in the same units.{advice}",
-        observed.pooled.grain[0] if len(groups) > 1 else 0.0,
+        observed.pooled,
     )
     return observed
