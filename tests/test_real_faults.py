@@ -301,3 +301,18 @@ def test_rows_that_say_nothing_change_nothing(kind, case):
     points = np.quantile(y, [0.1, 0.3, 0.5, 0.7, 0.9])
     expected = dl.deconvolve(y, normal(scale)).cdf(points)
     np.testing.assert_allclose(dl.deconvolve(*more, **options).cdf(points), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("sd", [0.1, 0.3, 0.5])
+@pytest.mark.parametrize("counts", [[1820, 910, 230, 40], [100, 200, 400, 800, 1600]])
+def test_coarse_data_whose_mode_is_at_an_end_keep_their_mean(counts, sd):
+    """The mode is no top code. Rounding leaves the mean open by a tenth of a step or so."""
+    scores = np.arange(len(counts))
+    estimate = dl.deconvolve(scores, normal(sd), counts=counts)
+    assert estimate.mean() == pytest.approx(np.average(scores, weights=counts), abs=0.1)
+
+
+@pytest.mark.parametrize("fit", [dl.deconvolve, dl.fourier_density])
+def test_two_values_that_the_noise_cannot_join_are_refused(fit):
+    with pytest.raises(ValueError, match="only two values"):
+        fit(np.repeat([0, 1500], [1500, 500]), normal(1))

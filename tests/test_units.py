@@ -173,3 +173,16 @@ def test_points_of_any_shape_and_bad_arguments(normal_prior):
     assert normal_prior.denoise([]).shape == (0,)
     with pytest.raises(ValueError, match="one for each unit"):
         normal_prior.posterior([1, 2, 3]).cdf([0, 1])
+
+
+def test_many_units_beside_an_atom_match_bayes_s_rule_by_quadrature():
+    """Their means bend sharply where the atom lets go, which asks for a second, finer lattice."""
+    rng, n = np.random.default_rng(0), 200_000
+    y = rng.lognormal(1, 1, n) * rng.integers(2, size=n) + rng.normal(0, 0.1, n)
+    estimate = dl.deconvolve(y, stats.norm(scale=0.1), atoms=[0])
+    few = np.flatnonzero(y < 0.6)[::500]
+    edges = np.linspace(-1, 2, 6001)
+    x = np.r_[0, edges[1:] - 0.00025]
+    masses = np.diff(estimate.cdf(edges) - estimate.atoms[0] * (edges >= 0))
+    joint = np.r_[estimate.atoms[0], masses] * stats.norm.pdf(y[few, None], x, 0.1)
+    np.testing.assert_allclose(estimate.denoise(y)[few], joint @ x / joint.sum(axis=1), atol=0.005)

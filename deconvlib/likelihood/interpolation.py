@@ -7,61 +7,101 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Array, chunks
+from .._checks import Array, Index, chunks
+from .._sample import pilot
 
+#: Up to so many units, all moments are computed in full.
+MANY = 8192
 #: The lattice has about so many points, on so many levels at least, and at most so many marks on
 #: either side. They come from a sample of this size.
-POINTS, LEVELS, MOST_MARKS, SAMPLE = 4800, 20, 600, 1 << 14
-#: Where a witness errs by this share of a standard deviation, the moments are computed in full.
+POINTS, LEVELS, MOST_MARKS, SAMPLE = 4800, 20, 600, 1 << 13
+#: Where a witness errs by this share of a standard deviation, its box is not trusted.
 TOLERANCE = 3e-3
 #: A witness is taken, if it can be, where s (1 - s) passes this: near the middle of its box.
 CENTRAL = 0.22
+#: If a lattice leaves more than this share of the units, no finer one is tried.
+PROGRESS = 0.75
+
+#: Given units' values and levels: their posterior means and standard deviations, as two rows.
+Moments = Callable[[Array, Array], Array]
 
 
-def interpolated(exactly: Callable[[Array, Array], Array], values: Array, levels: Array) -> Array:
-    """Means and standard deviations, as two rows, bilinear between some values and some levels.
+def interpolated(exactly: Moments, values: Array, levels: Array) -> Array:
+    """The moments of any number of units, with few calls for them to be computed ``exactly``.
 
-    ``exactly`` computes them in full. It is asked for the lattice, and for one unit in each of its
-    boxes as a witness. If that one is off, it is asked for all the units in that box.
+    They are interpolated on a lattice, and one unit in each of its boxes is a witness. Where that
+    one is off, the box's units get a finer lattice of their own.
     """
+    if len(values) <= MANY:
+        return exactly(values, levels)
     usable = np.isfinite(values) & ~np.isnan(levels)
-    # Where the levels or the values are few, the others get more marks.
-    across = _marks(values, usable, min(POINTS // len(_marks(levels, usable, LEVELS)), MOST_MARKS))
-    up = _marks(levels, usable, min(POINTS // len(across), MOST_MARKS))
-    lattice = np.meshgrid(np.r_[across, across[-1]], np.r_[up, up[-1]], indexing="ij")
-    table, stride = exactly(lattice[0].ravel(), lattice[1].ravel()), len(up) + 1
+    lattice = Lattice(exactly, values, levels, usable)
+    moments, boxes = np.empty((2, len(values))), np.empty(len(values), np.intp)
+    witnesses = np.full((2, lattice.size), -1)  # for each box: any unit, and a central one
+    for part in chunks(len(values)):
+        moments[:, part], boxes[part], central = lattice.read(values[part], levels[part])
+        usable[part] &= lattice.holds(values[part], levels[part]) & np.isfinite(moments[0, part])
+        for found, eligible in zip(witnesses, (usable[part], usable[part] & central), strict=True):
+            units = part.start + np.flatnonzero(eligible)
+            found[boxes.take(units)] = units
 
-    result, boxes = np.empty((2, len(values))), np.empty(len(values), np.intp)
-    central = np.empty(len(values), bool)
-    with np.errstate(invalid="ignore"):
-        for part in chunks(len(values)):
-            (i, s), (j, t) = _place(values[part], across), _place(levels[part], up)
-            boxes[part] = box = i * stride + j
-            central[part] = np.maximum(s * (1 - s), t * (1 - t)) > CENTRAL
-            for row, out in zip(table, result, strict=True):
-                low = row.take(box) * (1 - s) + row.take(box + stride) * s
-                high = row.take(box + 1) * (1 - s) + row.take(box + stride + 1) * s
-                out[part] = low + (high - low) * t
-        for column, marks in (values, across), (levels, up):
-            usable &= (marks[0] <= column) & (column <= marks[-1])
+    units = np.where(witnesses[1] >= 0, witnesses[1], witnesses[0])
+    units = units[units >= 0]
+    truth = exactly(values[units], levels[units])
+    trusted = np.zeros(lattice.size, bool)
+    trusted[boxes[units]] = np.abs(moments[:, units] - truth).max(axis=0) <= TOLERANCE * truth[1]
 
-        witnesses = np.full(table.shape[1], -1)
-        for units in np.flatnonzero(usable), np.flatnonzero(usable & central):
-            witnesses[boxes.take(units)] = units
-        witnesses = witnesses[witnesses >= 0]
-        truth = exactly(values[witnesses], levels[witnesses])
-        errors = np.abs(result[:, witnesses] - truth).max(axis=0)
-    trusted = np.zeros(table.shape[1], bool)
-    trusted[boxes[witnesses]] = errors <= TOLERANCE * truth[1]
-    rest = np.flatnonzero(~(usable & trusted.take(boxes) & np.isfinite(result[0])))
-    result[:, rest] = exactly(values[rest], levels[rest])
-    return result
+    rest = np.flatnonzero(~(usable & trusted.take(boxes)))
+    if len(rest) > PROGRESS * len(values):
+        moments[:, rest] = exactly(values[rest], levels[rest])
+    else:
+        moments[:, rest] = interpolated(exactly, values[rest], levels[rest])
+    return moments
+
+
+class Lattice:
+    """The moments at some of the usable values, crossed with some of the levels."""
+
+    def __init__(
+        self, exactly: Moments, values: Array, levels: Array, usable: NDArray[np.bool_]
+    ) -> None:
+        # Where the levels or the values are few, the others get more marks.
+        fewest_levels = len(_marks(levels, usable, LEVELS))
+        self.values = _marks(values, usable, min(POINTS // fewest_levels, MOST_MARKS))
+        self.levels = _marks(levels, usable, min(POINTS // len(self.values), MOST_MARKS))
+        # The last marks stand twice, so that a unit on one has a box too.
+        axes = (np.append(marks, marks[-1]) for marks in (self.values, self.levels))
+        across, up = np.meshgrid(*axes, indexing="ij")
+        self.table = exactly(across.ravel(), up.ravel())
+        self.size = across.size
+
+    def holds(self, values: Array, levels: Array) -> NDArray[np.bool_]:
+        """Which units lie within the lattice."""
+        across = (self.values[0] <= values) & (values <= self.values[-1])
+        return across & (self.levels[0] <= levels) & (levels <= self.levels[-1])
+
+    @np.errstate(invalid="ignore")
+    def read(self, values: Array, levels: Array) -> tuple[Array, Index, NDArray[np.bool_]]:
+        """The units' moments by bilinear interpolation, their boxes, and which are central."""
+        i, s = _place(values, self.values)
+        j, t = _place(levels, self.levels)
+        stride = len(self.levels) + 1
+        boxes = i * stride + j
+
+        def along_values(corners: Index) -> Array:
+            start = self.table.take(corners, axis=1)
+            return start + s * (self.table.take(corners + stride, axis=1) - start)
+
+        moments = along_values(boxes)
+        if t.any():
+            moments += t * (along_values(boxes + 1) - moments)
+        return moments, boxes, np.maximum(s * (1 - s), t * (1 - t)) > CENTRAL
 
 
 def _marks(column: Array, usable: NDArray[np.bool_], count: int) -> Array:
     """Some of the column's own entries, in order, closer in rank towards its ends."""
-    stride = len(column) // SAMPLE + 1
-    some = np.sort(column[::stride][usable[::stride]])
+    part = pilot(len(column), SAMPLE)
+    some = np.sort(column[part][usable[part]])
     ranks = (1 - np.cos(np.linspace(0, np.pi, count))) / 2
     return np.unique(some[(ranks * (len(some) - 1)).astype(int)]) if len(some) else np.ones(1)
 

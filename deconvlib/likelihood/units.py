@@ -33,8 +33,6 @@ NOVELTY = 0.01
 NARROW, NEIGHBOURS = 1.5, 3
 #: A standard error under this share of the value is lost to rounding: the value is exact.
 EXACT = 1e-10
-#: Past so many units, the moments are interpolated between those of a few.
-MANY = 8192
 #: The prior goes on for so many doublings past the furthest value, from this share of its width.
 DOUBLINGS, FIRST_STEP = 8, 1 / 16
 
@@ -201,8 +199,6 @@ class UnitPosterior:
             examples, kinds = _distinct(values, levels)
             return self._compute(moments, values[examples], levels[examples], 2).take(kinds, axis=1)
 
-        if len(self._values) <= MANY:
-            return exactly(self._values, self._levels)
         return interpolated(exactly, self._values, self._levels)
 
     def mean(self) -> Any:
