@@ -167,6 +167,6 @@ def _clear_of_heaps(edges: Array, group: Group, limits: tuple[float, float]) -> 
         # At an end, one more edge tells the fit that nothing was seen further out.
         outer = [heap + (-1 if at == 0 else 1) * max(margin, reach)] if at_end else []
         edges = np.r_[edges[np.abs(edges - heap) > margin], midpoints]
-        clear = np.abs(response.locate(edges) - response.locate(heap)) >= reach
+        clear = np.abs(response.locate(edges) - response.locate(heap)) >= reach - margin
         edges = np.r_[edges[clear], outer]
     return np.r_[edges, sample.ties.snap((heaps[1:] + heaps[:-1]) / 2)]
