@@ -66,12 +66,13 @@ class Distribution:
     @classmethod
     def from_rows(cls, edges: Array, masses: Array) -> Iterator[Distribution]:
         """`from_cells` for each row of ``masses``, with the densities found many at a time."""
-        points = np.diff(edges) <= 0
-        places = edges[1:][points]
+        points = np.flatnonzero(np.diff(edges) <= 0)
+        places, firsts = np.unique(edges[points + 1], return_index=True)
         for part in chunks(len(masses), CHUNK // len(edges) + 1):
             knots, heights = density_of_cells(edges, masses[part])
-            for row, atoms in zip(heights, masses[part][:, points].tolist(), strict=True):
-                yield cls(knots, row, dict(zip(places, atoms, strict=True)))
+            atoms = np.add.reduceat(masses[part][:, points], firsts, axis=1)
+            for row, own in zip(heights, atoms.tolist(), strict=True):
+                yield cls(knots, row, dict(zip(places, own, strict=True)))
 
     @property
     def atoms(self) -> dict[float, float]:

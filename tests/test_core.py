@@ -59,6 +59,11 @@ def test_a_density_made_from_cells_keeps_each_cell_s_mass(seed, size):
     assert (ours.heights >= 0).all()
 
 
+def test_cells_of_no_width_at_one_place_make_one_atom():
+    ours = Distribution.from_cells(np.array([0, 0, 0, 1, 2.0]), np.array([0.1, 0.2, 0.3, 0.4]))
+    assert ours.atoms == pytest.approx({0: 0.3})
+
+
 def test_far_values_keep_their_mass_and_their_place():
     edges, counts = _far.as_they_lie(np.array([30, 1e6]), np.array([2.0, 1.0]), 1.0, 0.5)
     assert counts.sum() == 3

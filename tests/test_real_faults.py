@@ -312,6 +312,26 @@ def test_coarse_data_whose_mode_is_at_an_end_keep_their_mean(counts, sd):
     assert estimate.mean() == pytest.approx(np.average(scores, weights=counts), abs=0.1)
 
 
+def test_a_heap_in_coarse_data_does_not_move_their_mean():
+    sizes, families = np.arange(2, 9), [4744, 4132, 5620, 2744, 998, 372, 94]
+    estimate = dl.deconvolve(sizes, normal(0.3), counts=families)
+    assert estimate.mean() == pytest.approx(np.average(sizes, weights=families), abs=0.05)
+
+
+@SIZES
+@pytest.mark.parametrize("support", [None, POSITIVE])
+@pytest.mark.parametrize("zeros_have_noise", [False, True])
+def test_a_heap_of_zeros_is_a_floor(rng, n, support, zeros_have_noise):
+    """Dry days, or readings set to zero when negative: neither shows a negative X."""
+    x = rng.gamma(2, size=n) * (rng.random(n) < 0.4)
+    y = (x + rng.normal(0, 0.3, n) * ((x > 0) | zeros_have_noise)).clip(0)
+    estimate = dl.deconvolve(y, normal(0.3), support=support)
+    assert estimate.ppf(0) == 0 <= estimate.denoise(y).min()
+    assert estimate.band(0.01, of="ppf")[0] == 0
+    found = estimate.mean(), estimate.std(), estimate.cdf(1)
+    assert found == pytest.approx((x.mean(), x.std(), np.mean(x <= 1)), abs=0.05)
+
+
 @pytest.mark.parametrize("fit", [dl.deconvolve, dl.fourier_density])
 def test_two_values_that_the_noise_cannot_join_are_refused(fit):
     with pytest.raises(ValueError, match="only two values"):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .._checks import TINY, NanPolicy, interval, numbers
 from .._rows import Limits, Rows
-from .._sample import Sample
+from .._sample import RESOLUTION, Sample
 from ..distribution import Distribution
 from ..estimate import Estimate, Selection
 from ..noise import as_noise
@@ -116,6 +116,8 @@ def deconvolve(
     observed = model.observe(Rows(y, nan_policy, weights, counts, *limits))
     ends = max(given[0], observed.noise.support[0]), min(given[1], observed.noise.support[1])
     assumed = Assumptions(ends, _atoms(atoms, ends), limits)
+    if _zeros_are_a_floor(observed, assumed):
+        assumed = assumed._replace(support=(-np.inf, ends[1]), floor=0.0)
     fitted = checksum(model.shaped(y)) if observed.noise.per_row else None
     posterior = Posterior(fit_parts(observed, assumed), observed, assumed, fitted)
 
@@ -126,6 +128,22 @@ def deconvolve(
     return Estimate(
         "deconvolve", observed.n, chosen, distribution, observed.pooled, selection, None, posterior
     )
+
+
+def _zeros_are_a_floor(observed: Observations, assumed: Assumptions) -> bool:
+    """Whether y starts with a heap of zeros, although the noise could have taken it lower.
+
+    They may be true zeros that had no noise, as for dry days, or negative readings that were set to
+    zero. Either way X is not negative, and they say only that it is small.
+    """
+    data, response = observed.pooled, observed.groups[-1].response
+    # In a large sample the zeros have been merged with the values next to them.
+    at_zero = 0 <= data.values[0] < RESOLUTION * (data.centre + data.spread)
+    if not (at_zero and data.values[0] in data.ties.heaps):
+        return False
+    centred = abs(response.locate(0.0)) < response.spread(0.0)
+    unexplained = observed.noise.support[0] < 0 and assumed.limits.exact[0] < 0
+    return bool(centred and unexplained and assumed.support[0] in (-np.inf, 0))
 
 
 def _leading_candidate(posterior: Posterior) -> tuple[dict[str, Any], Selection | None]:

@@ -52,11 +52,15 @@ LEADERS = 3
 
 
 class Assumptions(NamedTuple):
-    """What the call says of X and of how it was seen."""
+    """What the call says of X and of how it was seen.
+
+    Mass that is fitted below the ``floor`` is then put at it.
+    """
 
     support: tuple[float, float] = LINE
     atoms: tuple[float, ...] = ()
     limits: Limits = Limits()
+    floor: float = -np.inf
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,7 @@ class Posterior:
     @cached_property
     def cells(self) -> Array:
         """The edges of all cells. An empty one joins each part to the next."""
-        return np.concatenate([part.cells for part in self.parts])
+        return np.concatenate([part.cells for part in self.parts]).clip(self.assumed.floor)
 
     def _joined(self, blocks: list[Array], between: float = 0.0) -> Array:
         """The parts' columns side by side, with this entry for each cell ``between`` two parts."""

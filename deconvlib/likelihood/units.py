@@ -51,7 +51,8 @@ class Prior(NamedTuple):
 
         Also returns which of them are the estimate's own, and each cell's chance of a novel unit.
         """
-        cells, (lowest, highest) = self.cells, np.clip(self.assumed.support, *support)
+        cells = self.cells
+        lowest, highest = np.clip(self.assumed.support, *support).clip(self.assumed.floor)
         width = np.ptp(cells) or 1.0
         count = np.log2((1 + distance / width) / FIRST_STEP) + DOUBLINGS
         steps = width * FIRST_STEP * 2.0 ** np.arange(count)
