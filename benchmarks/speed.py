@@ -15,8 +15,8 @@ import       A new interpreter that imports the library, and one that imports sc
 deconvolveR  A fit with posterior means at n = 2,000, beside that R package. It runs only with
              --rscript, the Rscript of an R that has the package (conda-forge: r-deconvolver).
 
-Times are CPU time, except for the imports. Each is a median over samples, or from one sample where
-n is large.
+Times are CPU time, except for the imports. Each is a median over samples, and a call on a small
+sample is repeated.
 
 The hidden values have a real shape (benchmarks/shapes.py), another for each sample, or the heavy
 tails of a Cauchy law, folded if X must be positive. benchmarks/problems.py has the noises.
@@ -53,7 +53,7 @@ from .timing import beside, ms, peak, seconds
 MODELS = ACCEPTS["deconvolve"]
 TARGETS = {"real": "real shapes", "heavy": "heavy tails"}
 GRID = np.linspace(0, 6, 1024)
-#: From this size on, a time rests on one sample.
+#: From this size on, a call is timed once for each sample.
 LARGE = 10**6
 #: Posterior intervals are timed for one unit in so many.
 INTERVAL_SHARE = 100
@@ -77,12 +77,9 @@ def draw(model: str, target: str, n: int, sample: int = 0) -> Problem:
     )
 
 
-def _samples(options: Namespace, n: int) -> range:
-    return range(options.samples if n < LARGE else 1)
-
-
 def _median(options: Namespace, call: Callable[[], object], n: int = 1) -> float:
-    return float(np.median([seconds(call) for _ in _samples(options, n)]))
+    """The seconds of a call on ``n`` values."""
+    return float(np.median([seconds(call) for _ in range(options.samples if n < LARGE else 1)]))
 
 
 def _fftkde(y: Array) -> object:
@@ -91,7 +88,7 @@ def _fftkde(y: Array) -> object:
 
 def _baseline(options: Namespace, target: str, n: int) -> float:
     """FFTKDE's seconds, on the samples with known noise."""
-    columns = [draw("known", target, n, sample).y for sample in _samples(options, n)]
+    columns = (draw("known", target, n, sample).y for sample in range(options.samples))
     return float(np.median([_median(options, partial(_fftkde, y)) for y in columns]))
 
 
@@ -108,13 +105,13 @@ def fits(options: Namespace, target: str) -> None:
     baselines = {n: _baseline(options, target, n) for n in sizes}
     times: dict[tuple[str, str, int], list[float]] = defaultdict(list)
     memory = {}
-    for n, model in itertools.product(sizes, options.models):
-        for sample in _samples(options, n):
-            problem = draw(model, target, n, sample)
-            for name in _accepting(options, model):
-                times[name, model, n].append(seconds(call := partial(_fit, problem, name)))
-                if n == sizes[-1] and sample == 0:
-                    memory[name, model] = peak(call), problem.nbytes
+    for n, sample, model in itertools.product(sizes, range(options.samples), options.models):
+        problem = draw(model, target, n, sample)
+        for name in _accepting(options, model):
+            call = partial(_fit, problem, name)
+            times[name, model, n].append(_median(options, call, n))
+            if n == sizes[-1] and sample == 0:
+                memory[name, model] = peak(call), problem.nbytes
     column = draw("known", target, sizes[-1]).y
 
     def megabytes(extra: int, given: int) -> list[str]:
@@ -132,22 +129,25 @@ def fits(options: Namespace, target: str) -> None:
     )
 
 
-def _with_band(problem: Problem, kept: list[dl.Estimate]) -> None:
-    kept.append(problem.fit())
-    kept[-1].band(GRID)
+def _with_band(problem: Problem) -> dl.Estimate:
+    estimate = problem.fit()
+    estimate.band(GRID)
+    return estimate
 
 
 def bands(options: Namespace, target: str) -> None:
     sizes = sorted(options.sizes or [10**3, 10**5])
-    baselines, rows = {n: _baseline(options, target, n) for n in sizes}, []
+    baselines = {n: _baseline(options, target, n) for n in sizes}
+    rows = []
     for model in options.models:
-        row, kept = [model], list[dl.Estimate]()
+        row = [model]
         for n in sizes:
-            problems = (draw(model, target, n, sample) for sample in _samples(options, n))
-            times = [seconds(partial(_with_band, problem, kept)) for problem in problems]
+            problems = [draw(model, target, n, sample) for sample in range(options.samples)]
+            times = [_median(options, partial(_with_band, problem), n) for problem in problems]
             row.append(beside(float(np.median(times)), baselines[n]))
-        interval = partial(kept[-1].credible_interval, lambda law: law.std())
-        rows.append([*row, ms(seconds(partial(kept[-1].band, GRID))), ms(seconds(interval))])
+        estimate = _with_band(problems[-1])
+        interval = partial(estimate.credible_interval, lambda law: law.std())
+        rows.append([*row, ms(seconds(partial(estimate.band, GRID))), ms(seconds(interval))])
     header = ["noise", *(f"n = {n:,}" for n in sizes), "a later band", "`credible_interval`"]
     table(f"A fit with its first band, {TARGETS[target]}: ms (over FFTKDE's)", header, rows)
 
@@ -157,10 +157,8 @@ def _norm_ppf(options: Namespace, points: int) -> float:
 
 
 def evaluation(options: Namespace, target: str) -> None:
-    q, baseline = (
-        np.random.default_rng(0).random(options.points),
-        _norm_ppf(options, options.points),
-    )
+    q = np.random.default_rng(0).random(options.points)
+    baseline = _norm_ppf(options, options.points)
     rows = []
     for name in options.estimators:
         problem = draw(ACCEPTS[name][0], target, options.points)  # the noise no longer matters
