@@ -13,8 +13,10 @@ from matplotlib.figure import Figure
 from scipy import integrate, optimize, special, stats
 
 import deconvlib as dl
-from deconvlib.likelihood.regression import data, stages
+from deconvlib.likelihood.regression import louis, readings, stages, start
 from deconvlib.likelihood.regression.basis import Basis
+from deconvlib.likelihood.regression.cells import Law
+from deconvlib.likelihood.regression.data import Table
 from deconvlib.noise import as_noise
 
 NOISE = stats.norm(scale=0.6)
@@ -82,17 +84,17 @@ def small_model(scatter, scale):
     cells = np.linspace(-5, 5, 101)
     masses = np.diff(stats.norm.cdf(cells))
     outcome = EVENT * 1.0 if scatter == "binary" else OUTCOME / 2
-    table = data.Table(Y, np.full(len(Y), scale), outcome, Z[:, None]).take(slice(40))
+    table = Table(Y, np.full(len(Y), scale), outcome, Z[:, None], np.ones(len(Y))).take(slice(40))
     noise = as_noise(stats.norm())
-    batches = list(data.batches(table, noise, cells))
-    basis = Basis.on(cells, 0, 1, 40)
-    model = stages._first_model(batches, cells, masses, basis, scatter == "binary", noise)[0]
+    batches = list(readings.batches(table, noise, cells))
+    basis = Basis(0, 1).with_spline(cells, masses, 40)
+    model = start.calibrate(batches, noise, Law(cells, masses), basis, scatter == "binary").model
     model = replace(model, scatter=scatter)
-    return model, batches, model.start(0.5, 1)
+    return model, partial(louis.expand, model, batches), model.start(0.5, 1)
 
 
 def test_the_likelihood_is_the_integral_over_x():
-    model, batches, theta = small_model("binary", 0.6)
+    model, expand, theta = small_model("binary", 0.6)
     theta[: len(model.guide)] = np.r_[np.zeros(model.basis.splines), 0.3, 1.5, -0.5]
 
     def log_chance(y, z, event):
@@ -101,16 +103,16 @@ def test_the_likelihood_is_the_integral_over_x():
         top = integrate.quad(lambda x: weight(x) * chance(x), -8, 8)[0]
         return np.log(2 * top / integrate.quad(weight, -8, 8)[0])
 
-    gain = model.expand(theta, batches).value - model.expand(0 * theta, batches).value
+    gain = expand(theta).value - expand(0 * theta).value
     assert gain == pytest.approx(sum(map(log_chance, Y[:40], Z[:40], EVENT[:40])), abs=0.02)
 
 
 @pytest.mark.parametrize("scale", [0.6, 0.03])
 @pytest.mark.parametrize("scatter", ["binary", "normal", "mixture", "any"])
 def test_the_derivatives_agree_with_differences(scatter, scale):
-    model, batches, theta = small_model(scatter, scale)
+    _, expand, theta = small_model(scatter, scale)
     step = 1e-6 * np.random.default_rng(0).normal(size=len(theta))
-    at, up, down = (model.expand(theta + k * step, batches) for k in (0, 1, -1))
+    at, up, down = (expand(theta + k * step) for k in (0, 1, -1))
     assert up.value - down.value == pytest.approx(2 * at.gradient @ step, rel=1e-4)
     if scatter != "any":  # least squares takes Fisher's information
         assert down.gradient - up.gradient == pytest.approx(2 * at.information @ step, abs=1e-9)

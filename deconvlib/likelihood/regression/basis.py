@@ -7,17 +7,23 @@ Rasmussen and Williams (2006), Gaussian Processes for Machine Learning, chapters
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import interpolate, special
 
 from ..._checks import Array
 
-#: The spline has so many pieces for a thousand rows, and this power of n times as many.
+#: The spline is cubic.
+DEGREE = 3
+#: It has so many pieces for a thousand rows, and this power of n times as many.
 PIECES, PIECE_GROWTH = 26, 0.08
-#: The spline's axis is even within this many spreads of the median, and logarithmic beyond.
+#: This share of the knots follows the quantiles of X, and the rest follow the cells.
+BY_MASS = 0.4
+#: The processes are stationary within this many spreads of the median. Beyond, their correlation
+#: lengths and standard deviations grow with the distance, as for a curve with straight asymptotes.
 BULK = 3.0
 #: The processes' correlation lengths, in spreads of X: smooth ones, and ones that allow a corner.
 SMOOTH, ROUGH = (0.3, 0.5, 0.8, 1.3, 2.1, 3.4), (1.0, 3.0)
@@ -31,70 +37,91 @@ USUAL_AMPLITUDE = 4.0
 NUGGET = 1e-6
 
 
+class Prior(NamedTuple):
+    """A candidate prior of the spline: the numbers of a correlation matrix and of an amplitude."""
+
+    correlation: int
+    amplitude: int
+
+
 @dataclass(frozen=True, eq=False)
 class Basis:
     """The columns of the curve: the B-splines on these ``knots`` if there are any, then 1 and x.
 
-    X is measured from ``centre`` in units of ``spread``. Past the knots the curve is straight.
+    X and the knots are measured from ``centre`` in units of ``spread``. Past the knots the curve
+    is straight.
     """
 
     centre: float
     spread: float
-    knots: Array
+    knots: Array = field(default_factory=lambda: np.zeros(0))
 
-    @classmethod
-    def on(cls, cells: Array, centre: float, spread: float, n: int) -> Basis:
-        """A spline whose pieces hold equally many cells, and so are shortest where X is dense."""
-        edges = np.arcsinh((np.unique(cells) - centre) / (BULK * spread))
+    def with_spline(self, cells: Array, masses: Array, n: int) -> Basis:
+        """This line plus a spline for ``n`` rows, whose pieces are shortest where X is dense."""
+        ranks = (1 - BY_MASS) * np.linspace(0, 1, len(cells)) + BY_MASS * np.r_[0, masses.cumsum()]
         count = int(PIECES * max(n / 1000, 1) ** PIECE_GROWTH)
-        knots = np.interp(np.linspace(0, len(edges) - 1, count + 1), range(len(edges)), edges)
-        return cls(centre, spread, np.pad(knots, 3, "edge"))
+        knots = np.interp(np.linspace(0, 1, count + 1), ranks, self.standardised(cells))
+        return replace(self, knots=np.pad(np.unique(knots), DEGREE, "edge"))
+
+    def standardised(self, x: Array) -> Array:
+        """X in spreads from the centre."""
+        return (x - self.centre) / self.spread
 
     @property
     def splines(self) -> int:
         """The number of B-splines."""
-        return max(len(self.knots) - 4, 0)
+        return max(len(self.knots) - DEGREE - 1, 0)
 
-    def slopes(self, x: Array) -> Array:
-        """The derivative of each column at each x."""
-        line = np.broadcast_to([0, 1 / self.spread], (len(x), 2))
-        if not self.splines:
-            return line
-        u = self._axis(x).clip(*self.knots[[0, -1]])
-        return np.c_[self._spline(u, 1) / (BULK * self.spread * np.cosh(u))[:, None], line]
+    @property
+    def size(self) -> int:
+        """The number of columns."""
+        return self.splines + 2
+
+    @property
+    def usual(self) -> Prior:
+        """The prior to try first: a flexible one, of middling amplitude."""
+        return Prior(1, len(AMPLITUDES) // 2) if self.splines else Prior(0, 0)
 
     def __call__(self, x: Array) -> Array:
         """The columns, with a row for each x."""
-        line = np.c_[np.ones(len(x)), (x - self.centre) / self.spread]
+        u = self.standardised(x)
+        line = np.c_[np.ones(len(x)), u]
         if not self.splines:
             return line
-        u = self._axis(x)
-        inside = u.clip(*self.knots[[0, -1]])
-        splines = interpolate.BSpline.design_matrix(inside, self.knots, 3).toarray()
+        inside = u.clip(self.knots[0], self.knots[-1])
+        splines = interpolate.BSpline.design_matrix(inside, self.knots, DEGREE).toarray()
         past = u != inside
-        beyond = BULK * self.spread * (np.sinh(u[past]) - np.sinh(inside[past]))
-        splines[past] += self.slopes(x[past])[:, :-2] * beyond[:, None]
+        splines[past] += self._spline(inside[past], 1) * (u - inside)[past, None]
         return np.c_[splines, line]
 
-    def _axis(self, x: Array) -> Array:
-        return np.arcsinh((x - self.centre) / (BULK * self.spread))
+    def slopes(self, x: Array) -> Array:
+        """The derivative of each column at each x."""
+        slopes = np.tile([0.0, 1.0], (len(x), 1))
+        if self.splines:
+            inside = self.standardised(x).clip(self.knots[0], self.knots[-1])
+            slopes = np.c_[self._spline(inside, 1), slopes]
+        return slopes / self.spread
 
     @cached_property
     def _spline(self) -> interpolate.BSpline:
-        return interpolate.BSpline(self.knots, np.eye(self.splines), 3)
+        return interpolate.BSpline(self.knots, np.eye(self.splines), DEGREE)
 
     @cached_property
     def roots(self) -> Array:
-        """Roots of the coefficients' correlation matrices: squared exponential, then Matérn."""
-        places = BULK * np.convolve(self.knots[1:-1], np.ones(3) / 3, "valid")
-        distances = np.abs(places[:, None] - places)
+        """Roots of the coefficients' covariances at amplitude one: squared exponential, Matérn."""
+        greville = np.convolve(self.knots[1:-1], np.ones(DEGREE) / DEGREE, "valid")
+        places = np.arcsinh(greville / BULK)
+        distances = BULK * np.abs(places[:, None] - places)
         smooth = [np.exp(-((distances / length) ** 2) / 2) for length in SMOOTH]
         rough = [(1 + d) * np.exp(-d) for d in (3**0.5 * distances / length for length in ROUGH)]
-        return np.linalg.cholesky(np.array(smooth + rough) + NUGGET * np.eye(len(places)))
+        correlations = np.array(smooth + rough) + NUGGET * np.eye(self.splines)
+        return np.cosh(places)[:, None] * np.linalg.cholesky(correlations)
 
-    @property
+    @cached_property
     def log_odds(self) -> Array:
         """The log prior probability of each correlation (rows) with each amplitude (columns)."""
+        if not self.splines:
+            return np.zeros((1, 1))
         odds = np.r_[np.ones(len(SMOOTH)), np.full(len(ROUGH), ROUGH_ODDS)]
         logs = np.log(odds)[:, None] - np.log1p((AMPLITUDES / USUAL_AMPLITUDE) ** 2)
         return logs - special.logsumexp(logs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,7 @@ from ..._checks import Array, chunks, numbers, scalar
 from ..._summary import Summary, shown
 from .basis import Basis
 from .data import Units, numbered, real
+from .stages import Coefficients
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,16 +24,6 @@ TABULATED, DRAWN = (5, 25, 50, 75, 95), (1, 99)
 UNDRAWN = 0.0025
 #: A binary outcome is drawn as its mean in so many groups of readings.
 GROUPS = 15
-
-
-class Coefficients(NamedTuple):
-    """Coefficients in standardised units, and estimates of their covariance matrix.
-
-    A standard error is the largest that any of those gives.
-    """
-
-    mean: Array
-    covariances: Array
 
 
 @dataclass(frozen=True, eq=False, repr=False)

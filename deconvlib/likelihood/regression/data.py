@@ -1,16 +1,14 @@
-"""The rows of a regression: checked, standardised, and weighed against the cells of X."""
+"""The rows of a regression, checked and standardised."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import optimize
 
-from ..._checks import Array, NanPolicy, chunks, finite_range, labels, numbers, one_each
-from ...noise import Noise, Response
-from ..units import EXACT
+from ..._checks import Array, NanPolicy, Which, chunks, finite_range, labels, numbers, one_each
 
 #: The most covariates. The work grows with the square of their number.
 MOST_COVARIATES = 50
@@ -18,23 +16,37 @@ MOST_COVARIATES = 50
 FEWEST_ROWS = 10
 #: A column is collinear if the columns before it explain all but this share of its variance.
 COLLINEAR = 1e-10
-#: Rows handled at a time: few enough for their matrices to stay in the processor's cache.
-BATCH = 128
+#: A weighted mean of unit vectors that is shorter than this is zero, but for rounding.
+BALANCED = 1e-12
 #: The outcome's unit is its standard deviation with this share of each tail pulled in.
 WINSORISED = 0.02
 
 
 class Table(NamedTuple):
-    """Each row's reading as the noise model reads it, its noise level, outcome and covariates."""
+    """Each row's reading as the noise model reads it, its noise level, outcome and covariates.
+
+    A row stands for as many rows of the data as its entry of ``counts``.
+    """
 
     values: Array
     levels: Array
     outcome: Array
     covariates: Array
+    counts: Array
 
-    def take(self, rows: Any) -> Table:
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self.values)
+
+    def take(self, rows: Which) -> Table:
         """Some of the rows."""
         return Table._make(column[rows] for column in self)
+
+    @classmethod
+    def join(cls, tables: list[Table]) -> Table:
+        """The rows of all the tables."""
+        return cls._make(map(np.concatenate, zip(*tables, strict=True)))
 
 
 class Units(NamedTuple):
@@ -44,17 +56,6 @@ class Units(NamedTuple):
     scale: float
     means: Array
     sds: Array
-
-
-class Batch(NamedTuple):
-    """Rows with the log likelihood of each cell, given the reading alone.
-
-    If the noise is finer than the cells, ``offsets`` say how far X would be from each middle.
-    """
-
-    rows: Table
-    log_likelihood: Array
-    offsets: Array | None
 
 
 def real(values: Any, name: str) -> NDArray[Any]:
@@ -80,42 +81,51 @@ def numbered(count: int) -> tuple[str, ...]:
     return tuple(f"covariate {k + 1}" for k in range(count))
 
 
-def checked(
-    y: Any, outcome: Any, covariates: Any, binary: bool, nan_policy: NanPolicy
-) -> tuple[Array, Array, tuple[str, ...]]:
-    """Copies of the outcome and of the covariates' columns, and the names of those."""
-    result = real(outcome, "outcome")
-    if result.shape not in ((result.size,), (result.size, 1)):
-        raise ValueError(f"outcome must be one column, but has shape {result.shape}.")
-    table = np.empty((len(y), 0)) if covariates is None else real(covariates, "covariates")
-    if table.ndim not in (1, 2):
-        raise ValueError(f"covariates must have a row for each value, not shape {table.shape}.")
-    table = table[:, None] if table.ndim == 1 else table
-    for given, array, name in ((outcome, result, "outcome"), (covariates, table, "covariates")):
-        index = labels(given)  # a blank column with these labels is compared with y
-        blank = np.zeros(len(array))
-        one_each(blank if index is None else type(index.to_series())(blank, index), name, y)
-        if array.size:
-            finite_range(array, name, nan_policy)
-    if table.shape[1] > MOST_COVARIATES:
-        raise ValueError(
-            f"covariates has {table.shape[1]} columns, past the limit of {MOST_COVARIATES}."
-        )
-    result = result.reshape(-1).astype(float)
-    if binary and len(others := result[np.isfinite(result) & (result != 0) & (result != 1)]):
+def checked_outcome(outcome: Any, y: Any, binary: bool, nan_policy: NanPolicy) -> Array:
+    """The outcome as a column of floats."""
+    column = real(outcome, "outcome")
+    if column.shape not in ((column.size,), (column.size, 1)):
+        raise ValueError(f"outcome must be one column, but has shape {column.shape}.")
+    _check_rows(outcome, column, "outcome", y, nan_policy)
+    if binary and len(others := column[np.isfinite(column) & (column != 0) & (column != 1)]):
         raise ValueError(
             f"With family='binary' the outcome must be 0 or 1, but {len(others)} values are not, "
             f"such as {others[0]:g}; recode them, or use family='normal'."
         )
-    return result, table.astype(float), covariate_names(covariates, table.shape[1])
+    return column.reshape(-1).astype(float, copy=False)
+
+
+def checked_covariates(covariates: Any, y: Any, nan_policy: NanPolicy) -> Array:
+    """The covariates as columns of floats."""
+    if covariates is None:
+        return np.empty((len(y), 0))
+    table = real(covariates, "covariates")
+    if table.ndim not in (1, 2):
+        raise ValueError(f"covariates must have a row for each value, not shape {table.shape}.")
+    table = table[:, None] if table.ndim == 1 else table
+    _check_rows(covariates, table, "covariates", y, nan_policy)
+    if table.shape[1] > MOST_COVARIATES:
+        raise ValueError(
+            f"covariates has {table.shape[1]} columns, past the limit of {MOST_COVARIATES}."
+        )
+    return table.astype(float, copy=False)
+
+
+def _check_rows(given: Any, array: NDArray[Any], name: str, y: Any, nan_policy: NanPolicy) -> None:
+    """Refuse rows that differ from those of ``y`` in number or labels, or that are not finite."""
+    index = labels(given)
+    one_column = np.zeros(len(array)) if index is None else index.to_series().isna().astype(float)
+    one_each(one_column, name, y)
+    if array.size:
+        finite_range(array, name, nan_policy)
 
 
 def standardise(table: Table, names: tuple[str, ...], binary: bool) -> Units:
     """Standardise the outcome and the covariates in place, or refuse them."""
     outcome, covariates = table.outcome, table.covariates
-    if len(outcome) < FEWEST_ROWS + len(names):
+    if table.size < FEWEST_ROWS + len(names):
         raise ValueError(
-            f"There are too few complete rows ({len(outcome)}); pass at least {FEWEST_ROWS}, and "
+            f"There are too few complete rows ({table.size}); pass at least {FEWEST_ROWS}, and "
             "one more for each covariate."
         )
     if np.ptp(outcome) == 0:
@@ -138,11 +148,12 @@ def standardise(table: Table, names: tuple[str, ...], binary: bool) -> Units:
 
 def refuse_collinear(readings: Array, covariates: Array, names: tuple[str, ...]) -> None:
     """Refuse a standardised covariate, or the readings, if the covariates before determine it."""
-    readings = (readings - readings.mean()) / readings.std()
-    root: Any = np.zeros((0, len(names) + 1))
+    mean, sd = readings.mean(), readings.std()
+    triangle = np.zeros((0, len(names) + 1))
     for part in chunks(len(readings)):
-        root = np.linalg.qr(np.r_[root, np.c_[covariates[part], readings[part]]], "r")
-    if (explained := np.diag(root) ** 2 < COLLINEAR * len(readings)).any():
+        rows = np.c_[covariates[part], (readings[part] - mean) / sd]
+        triangle = np.asarray(np.linalg.qr(np.r_[triangle, rows], "r"))
+    if (explained := np.diag(triangle) ** 2 < COLLINEAR * len(readings)).any():
         name = [*map(repr, names), "y itself"][explained.argmax()]
         raise ValueError(
             f"The covariates are collinear: {name} is a linear function of the others, so their "
@@ -150,70 +161,13 @@ def refuse_collinear(readings: Array, covariates: Array, names: tuple[str, ...])
         )
 
 
-def responses(noise: Noise, levels: Array) -> Iterator[tuple[NDArray[np.intp], Response]]:
-    """Sets of rows, each with one response that serves them all."""
-    distinct = np.unique(levels)
-    if len(distinct) > 1 and noise.broadcasts:
-        yield np.arange(len(levels)), noise.response(levels[:, None])
-    else:
-        yield from ((np.flatnonzero(levels == level), noise.response(level)) for level in distinct)
+def separated(design: Array, outcome: Array) -> bool:
+    """Whether a plane through the origin parts the rows with outcome 0 from those with 1.
 
-
-def per_row(table: Table, noise: Noise) -> Array:
-    """Two rows: the readings as one would take them if there were no noise, and their errors."""
-    result = np.empty((2, len(table.values)))
-    for part in chunks(len(table.values)):
-        for rows, response in responses(noise, table.levels[part]):
-            y = table.values[part][rows, None]
-            result[:, part][:, rows] = np.hstack([y / response.unit, response.spread(y) + 0 * y]).T
-    return result
-
-
-def batches(table: Table, noise: Noise, cells: Array) -> Iterator[Batch]:
-    """The rows in batches. Those whose noise is finer than the cells are kept apart."""
-    readings, errors = per_row(table, noise)
-    narrow = ~(errors > np.diff(cells)[np.searchsorted(cells[1:-1], readings)])
-    for cut in (False, True):
-        some = table.take(narrow == cut)
-        for same, _ in responses(noise, some.levels):
-            for part in chunks(len(same), BATCH):
-                rows = some.take(same[part])
-                [(_, response)] = responses(noise, rows.levels)
-                yield Batch(rows, *_weigh(response, rows.values[:, None], cells, cut))
-
-
-def variants(batch: Batch, noise: Noise, cells: Array) -> list[Batch]:
-    """The batch under each variant of an estimated noise law, `NUDGE` standard errors away."""
-    [(_, response)] = responses(noise, batch.rows.levels)
-    y, cut = batch.rows.values[:, None], batch.offsets is not None
-    return [Batch(batch.rows, *_weigh(each, y, cells, cut)) for each in response.variants()]
-
-
-@np.errstate(all="ignore")
-def _weigh(response: Response, y: Array, cells: Array, cut: bool) -> tuple[Array, Array | None]:
-    widths = np.diff(cells)
-    middles, shape = cells[:-1] + widths / 2, (len(y), len(widths))
-    if cut:
-        edges, owners = response.cut(y, cells)
-        pieces = np.diff(edges)
-        first = np.diff(owners, prepend=-1) > 0  # an atom's mass goes to its first piece
-        shares = np.where(widths[owners] > 0, pieces / widths[owners], first)
-        weights = shares * response.likelihood(y, edges).clip(0)
-        moments = weights * (edges[:, :-1] + pieces / 2 - middles[owners])
-        index = (owners + len(widths) * np.arange(len(y))[:, None]).ravel()
-        likelihood, sums = (
-            np.bincount(index, w.ravel()).reshape(shape) for w in (weights, moments)
-        )
-        offsets = np.where(likelihood > 0, sums / likelihood, 0)
-    else:
-        likelihood, offsets = response.likelihood(y, cells[None]).clip(0), None
-
-    # Where the reading is exact, or no cell can have given it, X is what the reading says.
-    place, peaks = response.locate(y), likelihood.max(axis=1, keepdims=True)
-    certain = ~(peaks > 0) | (response.spread(y) <= EXACT * np.abs(place - middles[0]))
-    if not certain.any():
-        return np.log(likelihood / peaks), offsets
-    own = np.searchsorted(cells[1:-1], place) == np.arange(len(widths))
-    if offsets is not None:
-        offsets = np.where(certain, own * (place - middles), offsets)
-    return np.log(np.where(certain, own, likelihood / peaks)), offsets
+    By Gordan's theorem there is no such plane just if a weighted mean of the signed rows is zero.
+    """
+    signed = design * (2 * outcome[:, None] - 1)
+    directions = signed.T / np.linalg.norm(signed, axis=1)
+    system = np.vstack([directions, np.ones(len(outcome))])
+    zero_mean = np.r_[np.zeros(len(directions)), 1]
+    return bool(optimize.nnls(system, zero_mean)[1] >= BALANCED)

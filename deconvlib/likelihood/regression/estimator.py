@@ -6,26 +6,21 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize
 
-from ..._checks import Array, NanPolicy, choice
-from ..._progress import Map
+from ..._checks import NanPolicy, choice
+from ..._progress import Map, mapper
 from ..._rows import Rows
-from ..._sample import NORMAL_IQR
-from ...noise import as_noise
+from ...noise import Noise, as_noise
 from ...noise.model import NoiseModel, Observations
-from ..parts import Assumptions, fit_parts
-from ..posterior import Posterior
-from . import data
+from . import data, readings
 from .basis import Basis
+from .cells import Law
 from .curve import Curve
 from .data import Table
-from .stages import corrected, naive, passes_over, stages
+from .stages import fit_in_stages, sizes
 
-#: Over and above its estimate, X may lie in any cell. That has this chance over n.
-NOVELTY = 0.1
-#: The variance of X must be so many standard errors from zero, or no slope has a finite interval.
-VARIES = 2.0
+#: A greater noise level is taken as this one, whose square is still a float.
+NOISIEST = 1e100
 #: `Curve.plot` keeps so many rows.
 PLOTTED = 5000
 
@@ -113,74 +108,57 @@ def regress(
     choice(shape, "shape", ("smooth", "linear"))
     choice(family, "family", ("normal", "binary"))
     binary = family == "binary"
-    table, names, observed = _read(y, outcome, as_noise(noise), covariates, binary, nan_policy)
-    units, n = data.standardise(table, names, binary), len(table.values)
-    readings, errors = data.per_row(table, observed.noise)
-    data.refuse_collinear(readings, table.covariates, names)
+    table, observed = _read(y, outcome, as_noise(noise), covariates, binary, nan_policy)
+    model, names = observed.noise, data.covariate_names(covariates, table.covariates.shape[1])
+    units = data.standardise(table, names, binary)
+    data.refuse_collinear(readings.as_read(table, model), table.covariates, names)
 
-    cells, masses = _law(observed, errors)
-    percentiles = np.interp(np.linspace(0, 1, 101), np.r_[0, np.cumsum(masses)], cells)
-    spread = max(np.ptp(percentiles[[25, 75]]) / NORMAL_IQR, np.ptp(percentiles[[1, 99]]) / 10)
-    line = Basis(percentiles[50], spread or observed.guess.spread, np.zeros(0))
-    basis = line if shape == "linear" else Basis.on(cells, line.centre, line.spread, n)
-    as_read = table._replace(values=readings)
+    law = Law.of(observed)
+    law.refuse_constant(readings.errors(table, model))
+    some, percentiles = table.take(slice(PLOTTED)), law.percentiles()
+    basis = law.line(observed.guess.spread)
+    law = law.thinned(basis, float(np.median(readings.errors(some, model))))
     if binary:
-        _refuse_separation(as_read, line)
+        _refuse_separation(table, model, basis)
+    if shape == "smooth":
+        basis = basis.with_spline(law.cells, law.masses, table.size)
+    with mapper(workers) as share:
+        own, naive = fit_in_stages(table, model, law, basis, binary, share)
 
-    with passes_over(n, workers) as passes:
-        own = corrected(table, observed.noise, cells, masses, basis, binary, passes)
-        ordinary = naive(as_read, basis, binary, passes)
-    some = as_read.take(slice(PLOTTED))
-    adjusted = some.outcome - (not binary) * some.covariates @ own.mean[basis.splines + 2 :]
-    points = np.c_[some.values, units.centre + units.scale * adjusted]
-    return Curve(n, shape, family, names, basis, units, own, ordinary, percentiles, points)
+    adjusted = some.outcome if binary else some.outcome - some.covariates @ own.mean[basis.size :]
+    points = np.c_[readings.as_read(some, model), units.centre + units.scale * adjusted]
+    return Curve(table.size, shape, family, names, basis, units, own, naive, percentiles, points)
 
 
 def _read(
     y: Any, outcome: Any, noise: NoiseModel, covariates: Any, binary: bool, nan_policy: NanPolicy
-) -> tuple[Table, tuple[str, ...], Observations]:
+) -> tuple[Table, Observations]:
     """The complete rows, shuffled so that any first few are a sample of them."""
-    rows = len(noise.shaped(y))
-    result, others, names = data.checked(
-        y if np.ndim(y) else np.zeros(rows), outcome, covariates, binary, nan_policy
-    )
-    usable = np.isfinite(result) & np.isfinite(others).all(axis=1)
+    ones = np.broadcast_to(1.0, len(noise.shaped(y)))
+    labelled = y if np.ndim(y) else ones
+    outcome = data.checked_outcome(outcome, labelled, binary, nan_policy)
+    covariates = data.checked_covariates(covariates, labelled, nan_policy)
+    usable = np.isfinite(outcome) & np.isfinite(covariates).all(axis=1)
     observed = noise.observe(Rows(y, nan_policy, None if usable.all() else 1.0 * usable))
+
     values, levels = observed.noise.reader(y)(slice(None))
-    levels = np.ones(rows) if levels is None else np.minimum(levels, 1e100)
+    levels = ones if levels is None else np.minimum(levels, NOISIEST)
     with np.errstate(all="ignore"):
-        readings = data.per_row(Table(values, levels, result, others), observed.noise)[0]
-    usable &= np.isfinite(readings) & ~np.isnan(levels)
-    order = np.random.default_rng(0).permutation(np.flatnonzero(usable))
-    return Table(values, levels, result, others).take(order), names, observed
+        read = readings.as_read(Table(values, levels, outcome, covariates, ones), observed.noise)
+    order = np.flatnonzero(usable & np.isfinite(read) & ~np.isnan(levels))
+    del read
+    np.random.default_rng(0).shuffle(order)
+    counts = ones[: len(order)]
+    levels = counts if levels is ones else levels[order]
+    return Table(values[order], levels, outcome[order], covariates[order], counts), observed
 
 
-def _law(observed: Observations, errors: Array) -> tuple[Array, Array]:
-    """The cells of X and `deconvolve`'s masses. The readings have these standard ``errors``."""
-    assumed = Assumptions(observed.noise.support)
-    posterior = Posterior(fit_parts(observed, assumed), observed, assumed, None)
-    x = (posterior.cells[1:] + posterior.cells[:-1]) / 2
-    variance = posterior.masses @ (x - posterior.masses @ x) ** 2
-    # If X did not vary, an estimate of its variance would have the precision sum(error^-4) / 2.
-    with np.errstate(all="ignore"):
-        score = np.sqrt(np.sum((variance**0.5 / errors) ** 4) / 2)
-    if score < VARIES:
-        raise ValueError(
-            "The noise accounts for all the variation in y, so the data do not show that X varies, "
-            "and cannot show its effect. Check the noise and its unit, or get more rows."
-        )
-    masses = posterior.masses + NOVELTY / observed.n / len(posterior.masses)
-    return posterior.cells, masses / masses.sum()
-
-
-def _refuse_separation(table: Table, line: Basis) -> None:
-    """Refuse a binary outcome if a linear programme finds a plane that parts its 0s from its 1s."""
-    for size in stages(len(table.values)):
+def _refuse_separation(table: Table, noise: Noise, line: Basis) -> None:
+    """Refuse a binary outcome that the readings and covariates give away. Few rows may clear it."""
+    for size in sizes(table.size):
         rows = table.take(slice(size))
-        signed = np.c_[line(rows.values), rows.covariates] * (2 * rows.outcome[:, None] - 1)
-        # By Gordan's theorem there is no such plane just if a weighted mean of these rows is zero.
-        system = np.r_[signed.T / np.linalg.norm(signed, axis=1), np.ones((1, size))]
-        if optimize.nnls(system, np.eye(len(system))[-1])[1] < 1e-12:
+        design = np.c_[line(readings.as_read(rows, noise)), rows.covariates]
+        if not data.separated(design, rows.outcome):
             return
     raise ValueError(
         "The outcome is completely separated: some combination of y and the covariates predicts "

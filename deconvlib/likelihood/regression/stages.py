@@ -3,205 +3,202 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import special
 
 from ..._checks import Array, chunks
-from ..._progress import Map, mapper, with_progress
+from ..._progress import Map, with_progress
 from ...noise import Noise
 from ...noise.response import NUDGE
-from . import data
-from .basis import Basis
-from .curve import Coefficients
-from .data import Batch, Table
-from .fit import Fit, curvature, fit
-from .model import FLAT, LEAST_SCATTER, LEVEL, LOG_ODDS, Expansion, Model, Scores, log_levels, plain
+from . import readings
+from .basis import Basis, Prior
+from .cells import Law
+from .data import Table
+from .fit import DAMPING, FRESH, RESUMED, Effort, Fit, Objective, fit
+from .louis import expand
+from .merge import merged
+from .model import Model
+from .outcome import Expansion, ordinary
+from .readings import Batch
+from .start import GROSS, Start, calibrate, ordinary_sds
 
-#: The first fit takes so many rows, and each later one so many times more, from where that ended.
-PILOT, GROWTH = 5000, 8
+#: The first fit takes so many rows, and each later one up to so many times more.
+PILOT, GROWTH = 5000, 20
 #: Rows in one worker's task.
 TASK = 1 << 13
 #: The progress bar counts to the first number, and is two thirds full after so many passes.
 TICKS, USUAL_PASSES = 100, 5
-#: The first estimate of the curve takes outcomes as no further out than this many of their units.
-GROSS = 6.0
-#: An outcome with this share of its rows at one value, such as a small count, has no density.
-HEAPED = 0.1
 #: The mixture is tried if the normal scatter misfits at this level of significance, and by enough
 #: to be seen in so many rows.
 MISFIT, MATERIAL = 0.02, 40_000
 #: Its log odds beside the normal scatter. They are generous: it costs little when it is not needed.
 MIXTURE_ODDS = 6.0
+#: It must earn them with one prior of the spline, in so many steps.
+SCREENING_STEPS = 10
 
 
-@dataclass
-class Passes:
-    """Sums over the rows, which ``share`` spreads over the workers.
+class Coefficients(NamedTuple):
+    """Coefficients in standardised units, and estimates of their covariance matrix.
 
-    The number of passes is not known ahead, so the bar's ``ticks`` slow down as they near its end.
+    A standard error is the largest that any of those gives.
     """
 
-    share: Map
-    ticks: Iterator[int]
-    n: int
-    rows: int = 0
-    shown: int = 0
-
-    def over(self, table: Table, expand: Callable[..., Expansion]) -> Callable[[Array], Expansion]:
-        """The function of theta that adds up ``expand(theta, rows)`` over the table."""
-
-        def parts(theta: Array) -> Iterator[Expansion]:
-            tasks = map(table.take, chunks(len(table.values), TASK))
-            for part in self.share(partial(expand, theta), tasks):
-                yield part
-                self.rows += min(TASK, len(table.values))
-                while self.shown < TICKS * (1 - np.exp(-self.rows / (USUAL_PASSES * self.n))):
-                    self.shown = next(self.ticks) + 1
-
-        return lambda theta: Expansion.sum(parts(theta))
+    mean: Array
+    covariances: Array
 
 
-@contextmanager
-def passes_over(n: int, workers: int | Map) -> Iterator[Passes]:
-    """Workers and one progress bar, for all the passes over ``n`` rows."""
-    with mapper(workers) as share:
-        ticks = with_progress(range(TICKS), TICKS)
-        yield Passes(share, ticks, n)
-        list(ticks)  # fill the bar
-
-
-def stages(n: int) -> list[int]:
+def sizes(n: int) -> list[int]:
     """The numbers of rows in the successive fits."""
     later = int(np.ceil(np.log(max(n / PILOT, 1)) / np.log(GROWTH)))
     return np.geomspace(min(n, PILOT), n, later + 1).round().astype(int).tolist()
 
 
-def _plain(basis: Basis, binary: bool, theta: Array, rows: Table) -> Expansion:
-    return plain(np.c_[basis(rows.values), rows.covariates], rows.outcome, binary, theta)
+class Passes:
+    """Sums over parts of ``n`` rows, which ``share`` spreads over the workers.
+
+    The number of passes is not known ahead, so the progress bar slows down as it nears its end.
+    """
+
+    def __init__(self, share: Map, n: int) -> None:
+        self._share, self._n = share, n
+        self._ticks: Iterator[int] = with_progress(range(TICKS), TICKS)
+        self._rows, self._shown = 0.0, 0
+
+    def total(
+        self, term: Callable[[Array, Table], Expansion], table: Table, theta: Array
+    ) -> Expansion:
+        """The sum of ``term(theta, rows)`` over the table."""
+        tasks = [table.take(part) for part in chunks(table.size, TASK)]
+        results = zip(tasks, self._share(partial(term, theta), tasks), strict=True)
+        return Expansion.sum(self._counted(rows, result) for rows, result in results)
+
+    def _counted(self, rows: Table, result: Expansion) -> Expansion:
+        self._rows += rows.counts.sum()
+        while self._shown < TICKS * (1 - np.exp(-self._rows / (USUAL_PASSES * self._n))):
+            self._shown = next(self._ticks) + 1
+        return result
+
+    def finish(self) -> None:
+        """Fill the bar."""
+        list(self._ticks)
 
 
-def _plain_prior(columns: int, binary: bool) -> Array:
-    return np.r_[np.full(columns, LOG_ODDS if binary else FLAT), LEVEL]
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Some ``rows`` and the fits to them. The pilot's are few enough to be kept in ``batches``."""
 
+    rows: Table
+    noise: Noise
+    passes: Passes
+    batches: list[Batch] | None = None
 
-def naive(table: Table, basis: Basis, binary: bool, passes: Passes) -> Coefficients:
-    """The ordinary regression on the readings."""
-    sds = _plain_prior(basis.splines + 2 + table.covariates.shape[1], binary)
-    found = None
-    for size in stages(len(table.values)):
-        expand = passes.over(table.take(slice(size)), partial(_plain, basis, binary))
-        if found is None:
-            found = fit(expand, 0 * sds, sds, basis)
-        else:
-            found = fit(expand, found.mean, sds, basis, found.prior)
-    assert found is not None
-    return Coefficients(found.mean[:-1], _covariances(found)[:, :-1, :-1])
+    def effort(self, model: Model) -> Effort:
+        """How hard to climb."""
+        return RESUMED._replace(watched=len(model.guide)) if self.batches is None else FRESH
 
+    def objective(self, model: Model) -> Objective:
+        """The joint log likelihood."""
+        total = partial(self.passes.total, partial(_joint, model, self.noise), self.rows)
+        if self.batches is not None:
+            total = partial(expand, model, self.batches)
+        erratic = model.basis.splines > 0 and model.scatter != "any"
+        return Objective(total, model.sds, model.basis, erratic)
 
-def _first_model(
-    pilot: list[Batch], cells: Array, masses: Array, basis: Basis, binary: bool, noise: Noise
-) -> tuple[Model, Fit, float]:
-    """The simplest model, a first fit by regression calibration, and the scatter's width."""
-    rows = Table._make(map(np.concatenate, zip(*(batch.rows for batch in pilot), strict=True)))
-    x = (cells[1:] + cells[:-1]) / 2
-    weights = np.exp(np.vstack([batch.log_likelihood for batch in pilot])) * masses
-    weights /= weights.sum(axis=1, keepdims=True)
-    offsets = np.vstack([
-        np.zeros_like(b.log_likelihood) if b.offsets is None else b.offsets for b in pilot
-    ])  # fmt: skip
-    columns, slopes = basis(x), basis.slopes(x)
-    design = np.c_[weights @ columns + (weights * offsets) @ slopes, rows.covariates]
-    sds = _plain_prior(design.shape[1], binary)
-    outcome = rows.outcome.clip(-GROSS, GROSS)
-    found = fit(partial(plain, design, outcome, binary), 0 * sds, sds, basis)
-    guide = found.mean[:-1]
+    def naive(self, basis: Basis, binary: bool, before: Fit | None) -> Fit:
+        """The ordinary regression on the readings, from where the stage ``before`` ended."""
+        rows = self.rows._replace(values=readings.as_read(self.rows, self.noise))
+        sds = ordinary_sds(basis.size + rows.covariates.shape[1], binary)
+        if before is None:
+            total = partial(ordinary, _design(basis, rows), rows, binary)
+            return fit(Objective(total, sds, basis), np.zeros(len(sds)), basis.usual)
+        total = partial(self.passes.total, partial(_naive, basis, binary), rows)
+        return fit(Objective(total, sds, basis), before.mean, before.prior)
 
-    # The residuals hold the scatter, and also the curve's variance given the reading.
-    curve, steep = (matrix @ guide[: columns.shape[1]] for matrix in (columns, slopes))
-    unexplained = np.exp(2 * found.mean[-1])
-    blur = np.mean(weights @ curve**2 - (weights @ curve) ** 2)
-    scatter = np.sqrt(max(unexplained - blur, unexplained / 4))
-    # A scatter under half the curve's rise across a cell would make the sum over cells jagged.
-    steps = np.minimum(np.diff(cells), data.per_row(rows, noise)[1][:, None]) * steep
-    floor = max(np.sqrt(np.median((weights * steps**2).sum(axis=1))) / 2, LEAST_SCATTER)
+    def corrected(
+        self, model: Model, theta: Array, prior: Prior, start: Start
+    ) -> tuple[Model, Fit]:
+        """The fit of this model or, if its normal scatter will not do, of a wider one."""
+        objective = self.objective(model)
+        found = fit(objective, theta, prior, self.effort(model))
+        if model.scatter != "normal":
+            return model, found
+        # A curve can wiggle to mimic a scatter that is not normal, and so hide the misfit. The
+        # first curve cannot. So a misfit about it counts too, and the mixture starts from it.
+        doubted = self.batches is not None and self._misfits(objective.expand(theta))
+        if not (doubted or self._misfits(found.expansion)):
+            return model, found
 
-    ranks = Scores.of(design[:, basis.splines + 1])(design[:, basis.splines + 1])
-    index = np.linalg.lstsq(rows.covariates - rows.covariates.mean(axis=0), ranks)[0]
-    maps = Scores.of(rows.covariates @ index), Scores.of(log_levels(rows.levels))
-    model = Model(cells, masses, basis, index, maps, guide, floor, "binary" if binary else "normal")
-    ties = np.unique(rows.outcome, return_counts=True)[1].max() - 1
-    if binary or (basis.splines and ties < HEAPED * len(outcome)):
-        return model, found, scatter
-    return replace(model, scatter="any"), found, np.sqrt(unexplained)
+        wider = replace(model, scatter="mixture")
+        widest = max(2 * start.width, np.abs(self.rows.outcome).max() / GROSS)
+        screening = self.effort(model)._replace(priors=1, steps=SCREENING_STEPS, damping=DAMPING)
+        rival = fit(self.objective(wider), start.parameters(wider, widest), start.prior, screening)
+        if not rival.evidence + MIXTURE_ODDS > found.evidence:
+            return model, found
+        theta = rival.mode
+        if wider.skewed(theta, rival.covariance):  # two normal laws would bias the mean
+            wider = replace(model, scatter="any")
+            theta = start.parameters(wider)
+        return wider, fit(self.objective(wider), theta, start.prior, self.effort(model))
+
+    def _misfits(self, at: Expansion) -> bool:
+        """A score test for skewness, heavy tails or a trend in the scatter."""
+        n = self.rows.counts.sum()
+        statistic = at.misfit @ at.misfit / n / max(n / MATERIAL, 1)
+        return bool(special.chdtrc(len(at.misfit), statistic) < MISFIT)
 
 
 def _joint(model: Model, noise: Noise, theta: Array, rows: Table) -> Expansion:
-    return model.expand(theta, data.batches(rows, noise, model.cells))
+    return expand(model, readings.batches(rows, noise, model.law.cells), theta)
 
 
-def corrected(
-    table: Table,
-    noise: Noise,
-    cells: Array,
-    masses: Array,
-    basis: Basis,
-    binary: bool,
-    passes: Passes,
-) -> Coefficients:
-    """The regression on X itself."""
-    sizes = stages(len(table.values))
-    pilot = list(data.batches(table.take(slice(sizes[0])), noise, cells))
-    model, first, width = _first_model(pilot, cells, masses, basis, binary, noise)
-    theta, prior = model.start(width, width), first.prior
-
-    def fitted(
-        model: Model, size: int, theta: Array, prior: tuple[int, int], screening: bool = False
-    ) -> Fit:
-        if size == sizes[0]:
-            expand = partial(model.expand, batches=pilot)
-            return fit(expand, theta, model.sds, basis, prior, screening=screening)
-        total = passes.over(table.take(slice(size)), partial(_joint, model, noise))
-        return fit(total, theta, model.sds, basis, prior, large=True, screening=screening)
-
-    # A curve can wiggle to mimic a scatter that is not normal, and so hide the misfit. The first
-    # curve cannot. So a misfit about it counts too, and the mixture is screened with its prior.
-    doubted = model.scatter == "normal" and _misfits(model.expand(theta, pilot), sizes[0])
-    for size in sizes:
-        found = fitted(model, size, theta, prior)
-        if model.scatter == "normal" and (doubted or _misfits(found.expansion, size)):
-            mixture = replace(model, scatter="mixture")
-            theta = mixture.start(width, max(2 * width, np.abs(table.outcome[:size]).max() / GROSS))
-            rival = fitted(mixture, size, theta, first.prior, screening=True)
-            if rival.evidence + MIXTURE_ODDS > found.evidence:
-                model, theta = mixture, rival.mode
-                if mixture.skewed(theta, rival.covariance):  # two normal laws would bias the mean
-                    model = replace(model, scatter="any")
-                    theta = model.start(np.exp(first.mean[-1]), width)
-                found = fitted(model, size, theta, first.prior)
-        theta, prior, doubted = found.mode, found.prior, False
-
-    # Each error of an estimated noise law moves the score, and with it the estimate.
-    covariances = _covariances(found)
-    nudged = list(zip(*(data.variants(batch, noise, cells) for batch in pilot), strict=True))
-    if nudged:
-        scores = np.array([model.expand(theta, each).gradient for each in (pilot, *nudged)])
-        moves = (scores[1:] - scores[0]) / NUDGE * (sizes[-1] / sizes[0]) @ found.covariance
-        covariances += moves.T @ moves
-    jacobian = optimize.approx_fprime(found.mean, model.coefficients, 1e-6)
-    return Coefficients(model.coefficients(found.mean), jacobian @ covariances @ jacobian.T)
+def _design(basis: Basis, rows: Table) -> Array:
+    return np.c_[basis(rows.values), rows.covariates]
 
 
-def _misfits(at: Expansion, n: int) -> bool:
-    """A score test for skewness, heavy tails or a trend in the scatter."""
-    statistic = at.misfit @ at.misfit / n / max(n / MATERIAL, 1)
-    return bool(statistic > stats.chi2.isf(MISFIT, len(at.misfit)))
+def _naive(basis: Basis, binary: bool, theta: Array, rows: Table) -> Expansion:
+    return ordinary(_design(basis, rows), rows, binary, theta)
 
 
-def _covariances(found: Fit) -> Array:
-    """The posterior covariance, and the sandwich, which holds even if the likelihood is wrong."""
-    bread, at = found.covariance, found.expansion
-    return np.array([bread, bread + bread @ (at.squares - curvature(at)) @ bread])
+def fit_in_stages(
+    table: Table, noise: Noise, law: Law, basis: Basis, binary: bool, share: Map
+) -> tuple[Coefficients, Coefficients]:
+    """The regression on X itself, and that on the readings, for a shuffled table."""
+    first, *later = sizes(table.size)
+    rows, passes = table.take(slice(first)), Passes(share, table.size)
+    pilot = list(readings.batches(rows, noise, law.cells))
+    start = calibrate(pilot, noise, law, basis, binary)
+    stage = Stage(rows, noise, passes, pilot)
+    model, found = stage.corrected(start.model, start.parameters(start.model), start.prior, start)
+    naive = stage.naive(basis, binary, None)
+    count = len(model.guide)
+    for size in later:
+        effects = np.zeros(count - basis.size) if binary else found.mode[basis.size : count]
+        rows = merged(table.take(slice(size)), noise, effects, model.widths(found.mode).min())
+        stage = Stage(rows, noise, passes)
+        model, found = stage.corrected(model, found.mode, found.prior, start)
+        naive = stage.naive(basis, binary, naive)
+    passes.finish()
+
+    moves = table.size / first * _score_errors(model, noise, pilot, found.mode) @ found.covariance
+    covariances = np.array([found.covariance, found.sandwich]) + moves.T @ moves
+    mean, jacobian = model.coefficients(found.mean)
+    naive_covariances = np.array([naive.covariance, naive.sandwich])[:, :count, :count]
+    return (
+        Coefficients(mean, jacobian @ covariances @ jacobian.T),
+        Coefficients(naive.mean[:count], naive_covariances),
+    )
+
+
+def _score_errors(model: Model, noise: Noise, pilot: list[Batch], theta: Array) -> Array:
+    """How far each standard error of an estimated noise law moves the pilot's score, as rows."""
+    nudged = zip(
+        *(readings.variants(batch, noise, model.law.cells) for batch in pilot), strict=True
+    )
+    scores = [expand(model, batches, theta).gradient for batches in nudged]
+    if not scores:
+        return np.zeros((0, len(theta)))
+    return (np.array(scores) - expand(model, pilot, theta).gradient) / NUDGE
