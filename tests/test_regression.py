@@ -87,7 +87,7 @@ def small_model(scatter, scale):
     table = Table(Y, np.full(len(Y), scale), outcome, Z[:, None], np.ones(len(Y))).take(slice(40))
     noise = as_noise(stats.norm())
     batches = list(readings.batches(table, noise, cells))
-    basis = Basis(0, 1).with_spline(cells, masses, 40)
+    basis = Basis(0, 1).with_spline(cells, masses, 40, bounded=False)
     model = start.calibrate(batches, noise, Law(cells, masses), basis, scatter == "binary").model
     model = replace(model, scatter=scatter)
     return model, partial(louis.expand, model, batches), model.start(0.5, 1)

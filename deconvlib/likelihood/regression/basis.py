@@ -49,19 +49,20 @@ class Basis:
     """The columns of the curve: the B-splines on these ``knots`` if there are any, then 1 and x.
 
     X and the knots are measured from ``centre`` in units of ``spread``. Past the knots the curve
-    is straight.
+    is straight. If it is ``bounded``, as log odds in effect are, its prior does not widen far out.
     """
 
     centre: float
     spread: float
     knots: Array = field(default_factory=lambda: np.zeros(0))
+    bounded: bool = False
 
-    def with_spline(self, cells: Array, masses: Array, n: int) -> Basis:
+    def with_spline(self, cells: Array, masses: Array, n: int, bounded: bool) -> Basis:
         """This line plus a spline for ``n`` rows, whose pieces are shortest where X is dense."""
         ranks = (1 - BY_MASS) * np.linspace(0, 1, len(cells)) + BY_MASS * np.r_[0, masses.cumsum()]
         count = int(PIECES * max(n / 1000, 1) ** PIECE_GROWTH)
         knots = np.interp(np.linspace(0, 1, count + 1), ranks, self.standardised(cells))
-        return replace(self, knots=np.pad(np.unique(knots), DEGREE, "edge"))
+        return replace(self, knots=np.pad(np.unique(knots), DEGREE, "edge"), bounded=bounded)
 
     def standardised(self, x: Array) -> Array:
         """X in spreads from the centre."""
@@ -115,7 +116,8 @@ class Basis:
         smooth = [np.exp(-((distances / length) ** 2) / 2) for length in SMOOTH]
         rough = [(1 + d) * np.exp(-d) for d in (3**0.5 * distances / length for length in ROUGH)]
         correlations = np.array(smooth + rough) + NUGGET * np.eye(self.splines)
-        return np.cosh(places)[:, None] * np.linalg.cholesky(correlations)
+        sds = 1 if self.bounded else np.cosh(places)[:, None]
+        return sds * np.linalg.cholesky(correlations)
 
     @cached_property
     def log_odds(self) -> Array:

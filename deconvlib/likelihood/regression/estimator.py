@@ -121,7 +121,7 @@ def regress(
     if binary:
         _refuse_separation(table, model, basis)
     if shape == "smooth":
-        basis = basis.with_spline(law.cells, law.masses, table.size)
+        basis = basis.with_spline(law.cells, law.masses, table.size, bounded=binary)
     with mapper(workers) as share:
         own, naive = fit_in_stages(table, model, law, basis, binary, share)
 

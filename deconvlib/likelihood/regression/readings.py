@@ -54,6 +54,11 @@ def errors(table: Table, noise: Noise) -> Array:
     return result
 
 
+def homes(table: Table, noise: Noise, cells: Array) -> NDArray[np.intp]:
+    """The cell in which each reading lies, or the nearest one."""
+    return np.searchsorted(cells[1:-1], as_read(table, noise))
+
+
 def _alike(noise: Noise, levels: Array) -> list[NDArray[np.intp]]:
     """Sets of rows that one response can serve."""
     if noise.broadcasts:
@@ -67,8 +72,7 @@ def _response(noise: Noise, levels: Array) -> Response:
 
 def batches(table: Table, noise: Noise, cells: Array) -> Iterator[Batch]:
     """The rows in batches. Those whose noise is finer than their cell are kept apart."""
-    own_width = np.diff(cells)[np.searchsorted(cells[1:-1], as_read(table, noise))]
-    narrow = ~(errors(table, noise) > own_width)
+    narrow = ~(errors(table, noise) > np.diff(cells)[homes(table, noise, cells)])
     for fine in (False, True):
         some = table.take(np.flatnonzero(narrow == fine))
         for same in _alike(noise, some.levels):

@@ -20,7 +20,7 @@ from .cells import Law
 from .data import Table
 from .fit import DAMPING, FRESH, RESUMED, Effort, Fit, Objective, fit
 from .louis import expand
-from .merge import merged
+from .merge import merged, sampled
 from .model import Model
 from .outcome import Expansion, ordinary
 from .readings import Batch
@@ -168,7 +168,8 @@ def fit_in_stages(
 ) -> tuple[Coefficients, Coefficients]:
     """The regression on X itself, and that on the readings, for a shuffled table."""
     first, *later = sizes(table.size)
-    rows, passes = table.take(slice(first)), Passes(share, table.size)
+    passes = Passes(share, table.size)
+    rows = sampled(table, noise, law.cells, first)
     pilot = list(readings.batches(rows, noise, law.cells))
     start = calibrate(pilot, noise, law, basis, binary)
     stage = Stage(rows, noise, passes, pilot)
@@ -177,7 +178,7 @@ def fit_in_stages(
     count = len(model.guide)
     for size in later:
         effects = np.zeros(count - basis.size) if binary else found.mode[basis.size : count]
-        rows = merged(table.take(slice(size)), noise, effects, model.widths(found.mode).min())
+        rows = merged(sampled(table, noise, law.cells, size), noise, effects, model.widths(found.mode).min())
         stage = Stage(rows, noise, passes)
         model, found = stage.corrected(model, found.mode, found.prior, start)
         naive = stage.naive(basis, binary, naive)

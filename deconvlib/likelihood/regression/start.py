@@ -66,7 +66,7 @@ def calibrate(pilot: list[Batch], noise: Noise, law: Law, basis: Basis, binary: 
 
     # The residuals hold the scatter, and also the curve's variance given the reading.
     curve, residual = columns @ guide[: basis.size], np.exp(found.mean[-1])
-    blur = np.mean(weights @ curve**2 - (weights @ curve) ** 2)
+    blur = np.average(weights @ curve**2 - (weights @ curve) ** 2, weights=rows.counts)
     width = np.sqrt(max(residual**2 - blur, LEAST_SHARE * residual**2))
 
     # A scatter under half the curve's rise across a cell would make the sum over cells jagged.
