@@ -20,7 +20,7 @@ from .data import Table
 
 #: A box's sides: in errors of the reading and widths of the scatter; in standard deviations of a
 #: covariate, whose effect is smoother; and in the logarithm of the noise level.
-SIDE, COVARIATE_SIDE, LEVEL_SIDE = 0.4, 0.8, 0.2
+SIDE, COVARIATE_SIDE, LEVEL_SIDE = 0.3, 1.2, 0.2
 #: The most rows that two stand for. Merging adds a variance of this times a side's fourth power.
 MOST_ROWS = 128
 #: A box with more is taken part by part. It has so many along the reading and along the outcome.
@@ -53,15 +53,18 @@ def merged(table: Table, noise: Noise, effects: Array, width: float) -> Table:
 
 @np.errstate(all="ignore")
 def _coordinates(noise: Noise, effects: Array, width: float, rows: Table) -> Array:
-    """A column for each row, in which the boxes are unit cubes. A row with a NaN stays alone."""
+    """A column for each row, in which the boxes are unit cubes."""
     residual = (rows.outcome - rows.covariates @ effects) / (SIDE * width)
-    if noise.broadcasts and not noise.response(rows.levels[0]).discrete:
-        error = np.round(np.log(readings.errors(rows, noise)) / LEVEL_SIDE)
-        place = readings.as_read(rows, noise) / (SIDE * np.exp(LEVEL_SIDE * error))
-        reading = [place, error, np.log(rows.levels) / LEVEL_SIDE]
-    else:  # the model may have no meaning between two counts or two levels: only ties are merged
-        reading = [np.unique(each, return_inverse=True)[1] for each in (rows.values, rows.levels)]
-    return np.vstack([residual, *reading, rows.covariates.T / COVARIATE_SIDE])
+    error = np.round(np.log(readings.errors(rows, noise)) / LEVEL_SIDE)
+    place = readings.as_read(rows, noise) / (SIDE * np.exp(LEVEL_SIDE * error))
+    coordinates = [residual, place, error, np.log(rows.levels) / LEVEL_SIDE]
+    # A model may have no meaning between two counts, or two numbers of trials or replicates.
+    discrete = noise.response(rows.levels[0]).discrete
+    if discrete:
+        coordinates.append(rows.values)
+    if discrete or not noise.broadcasts:
+        coordinates.append(rows.levels)
+    return np.vstack([*coordinates, rows.covariates.T / COVARIATE_SIDE])
 
 
 @np.errstate(all="ignore")
@@ -79,7 +82,8 @@ def _by_box(table: Table, locate: Callable[[Table], Array]) -> NDArray[np.intp]:
 
 def _mirrored(rows: Table, boxes: Array, rng: np.random.Generator) -> Table:
     """Each run of rows in one box as one of them and, if it has more, that one's mirror image."""
-    opens = np.r_[True, (boxes[:, 1:] != boxes[:, :-1]).any(axis=0)]
+    with np.errstate(invalid="ignore"):  # an exact reading is at infinity, and stays alone
+        opens = np.r_[True, (np.diff(boxes) != 0).any(axis=0)]
     opens[::MOST_ROWS] = True
     starts = np.flatnonzero(opens)
     sizes = np.diff(starts, append=rows.size)

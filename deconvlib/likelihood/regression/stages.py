@@ -178,7 +178,8 @@ def fit_in_stages(
     count = len(model.guide)
     for size in later:
         effects = np.zeros(count - basis.size) if binary else found.mode[basis.size : count]
-        rows = merged(sampled(table, noise, law.cells, size), noise, effects, model.widths(found.mode).min())
+        width = model.widths(found.mode).min()
+        rows = merged(sampled(table, noise, law.cells, size), noise, effects, width)
         stage = Stage(rows, noise, passes)
         model, found = stage.corrected(model, found.mode, found.prior, start)
         naive = stage.naive(basis, binary, naive)
@@ -196,10 +197,8 @@ def fit_in_stages(
 
 def _score_errors(model: Model, noise: Noise, pilot: list[Batch], theta: Array) -> Array:
     """How far each standard error of an estimated noise law moves the pilot's score, as rows."""
-    nudged = zip(
-        *(readings.variants(batch, noise, model.law.cells) for batch in pilot), strict=True
-    )
-    scores = [expand(model, batches, theta).gradient for batches in nudged]
+    by_batch = [readings.variants(batch, noise, model.law.cells) for batch in pilot]
+    scores = [expand(model, nudged, theta).gradient for nudged in zip(*by_batch, strict=True)]
     if not scores:
         return np.zeros((0, len(theta)))
     return (np.array(scores) - expand(model, pilot, theta).gradient) / NUDGE
