@@ -18,7 +18,7 @@ FEWEST_ROWS = 10
 COLLINEAR = 1e-10
 #: A weighted mean of unit vectors that is shorter than this is zero, but for rounding.
 BALANCED = 1e-12
-#: The outcome's unit is its standard deviation with this share of each tail pulled in.
+#: A column's unit is its standard deviation with this share of each tail pulled in.
 WINSORISED = 0.02
 
 
@@ -135,15 +135,21 @@ def standardise(table: Table, names: tuple[str, ...], binary: bool) -> Units:
             f"The covariates are collinear: {names[constant.argmax()]!r} is constant, and the "
             "model already has an intercept. Leave it out."
         )
-    bulk = outcome.clip(*np.quantile(outcome, [WINSORISED, 1 - WINSORISED]))
-    bulk = bulk if np.ptp(bulk) else outcome
-    centre, scale = (0.0, 1.0) if binary else (float(bulk.mean()), float(bulk.std()))
-    units = Units(centre, scale, covariates.mean(axis=0), covariates.std(axis=0))
+    outcome_bulk = _bulk(outcome)
+    centre, scale = (0.0, 1.0) if binary else (float(outcome_bulk.mean()), float(outcome_bulk.std()))
+    sds = np.array([_bulk(column).std() for column in covariates.T])
+    units = Units(centre, scale, covariates.mean(axis=0), sds)
     outcome -= centre
     outcome /= scale
     covariates -= units.means
     covariates /= units.sds
     return units
+
+
+def _bulk(column: Array) -> Array:
+    """The column with its tails pulled in, unless that would leave it constant."""
+    bulk = column.clip(*np.quantile(column, [WINSORISED, 1 - WINSORISED]))
+    return bulk if np.ptp(bulk) else column
 
 
 def refuse_collinear(readings: Array, covariates: Array, names: tuple[str, ...]) -> None:
