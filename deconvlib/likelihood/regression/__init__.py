@@ -13,6 +13,7 @@ louis       its log likelihood, with the first two derivatives
 fit         the posterior mode, and the average over the candidate priors
 start       a first fit, by regression calibration
 stages      the choice of the scatter's law, and the way to a large sample
+trend       for a line, X less what the covariates say of it
 curve       the result
 estimator   the call
 """

@@ -68,7 +68,7 @@ class Law(NamedTuple):
             score = np.sqrt(np.sum((sd / errors) ** 4) / 2)
         if score < VARIES:
             raise ValueError(
-                "The noise accounts for all the variation in y, so the data do not show that X "
-                "varies, and cannot show its effect. Check the noise and its unit, or get more "
-                "rows."
+                "The noise accounts for all the variation in y, or all that any covariates leave. "
+                "So the data do not show that X varies, and cannot show its effect. Check the "
+                "noise and its unit, or get more rows."
             )

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from ..._checks import Array, chunks, numbers, scalar
+from ..._checks import Array, chunks, labels, numbers, scalar
 from ..._summary import Summary, shown
 from .basis import Basis
 from .data import Units, numbered, real
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 TABULATED, DRAWN = (5, 25, 50, 75, 95), (1, 99)
 #: This share of the data is left off each side of the plot, lest far values squeeze the rest.
 UNDRAWN = 0.0025
-#: A binary outcome is drawn as its mean in so many groups of readings.
-GROUPS = 15
+#: A binary outcome is drawn as its mean in so many groups of readings, of this size at least.
+GROUPS, SMALLEST_GROUP = 15, 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,16 +56,16 @@ class Curve:
     _points: Array
 
     def __repr__(self) -> str:
-        slope = ""
+        text = f"{self.shape}, {self.family} outcome, n={self.n}"
         if self.shape == "linear":
-            low, high = self.slope_interval()
-            slope, *ends = (shown(value, high - low) for value in (self.slope, low, high))
-            slope = f", slope={slope}, 95% interval {' to '.join(ends)}"
-        return f"Curve({self.shape}, {self.family} outcome, n={self.n}{slope})"
+            ends = self.slope_interval()
+            slope, low, high = (shown(value, ends[1] - ends[0]) for value in (self.slope, *ends))
+            text += f", slope={slope}, 95% interval {low} to {high}"
+        return f"Curve({text})"
 
     @property
     def naive(self) -> Curve:
-        return Curve(**{**vars(self), "_own": self._naive})
+        return replace(self, _own=self._naive)
 
     def _interval(self, rows: Array, level: float) -> Array:
         """Combinations of the coefficients, and their intervals' ends, in the outcome's unit."""
@@ -78,27 +78,36 @@ class Curve:
     def _standardised(self, covariates: Any) -> Array:
         count = len(self.names)
         if covariates is None:
-            return np.zeros(count)
+            return self._units.means
         if not count:
             raise ValueError("The curve was fitted without covariates; leave them out here too.")
-        if hasattr(covariates, "iloc"):  # pandas: by name, where there are names
-            own = list(map(str, covariates.axes[-1]))
-            if own != list(self.names) and set(self.names) <= set(own):
-                index = [own.index(name) for name in self.names]
-                covariates = covariates.take(index, axis=covariates.ndim - 1)
-            elif covariates.ndim == 2 and self.names not in (tuple(own), numbered(count)):
-                raise ValueError(f"covariates must have the columns {self.names}, but has {own}.")
-        table = real(covariates, "covariates")
+        table = real(self._by_name(covariates), "covariates")
         if count == 1 and table.shape[1:] != (1,):
             table = table[..., None]
         if table.shape[-1:] != (count,):
             raise ValueError(
                 f"covariates must have {count} columns, as in the fit, but has shape {table.shape}."
             )
-        return (table - self._units.means) / self._units.sds
+        return (table - self._units.centres) / self._units.sds
+
+    def _by_name(self, covariates: Any) -> Any:
+        """The fitted columns of a DataFrame, or entries of a Series, if it has their names."""
+        if labels(covariates) is None:
+            return covariates
+        given = tuple(map(str, covariates.axes[-1]))
+        if given == self.names:
+            return covariates
+        if set(self.names) <= set(given):
+            places = [given.index(name) for name in self.names]
+            return covariates.take(places, axis=covariates.ndim - 1)
+        if covariates.ndim == 2 and self.names != numbered(len(self.names)):
+            raise ValueError(f"covariates must have the columns {self.names}, but has {given}.")
+        return covariates
 
     def _evaluate(self, x: ArrayLike, covariates: Any, level: float) -> Array:
-        points, table = numbers(x, "x").astype(float), self._standardised(covariates)
+        """The curve at each x, and the lower and upper ends of its band."""
+        points = numbers(x, "x").astype(float)
+        table = self._standardised(covariates)
         try:
             shape = np.broadcast_shapes(points.shape, table.shape[:-1])
         except ValueError:
@@ -107,14 +116,14 @@ class Curve:
                 "for all, or one for each x."
             ) from None
         points = np.broadcast_to(points, shape).reshape(-1)
-        table = np.broadcast_to(table, (*shape, len(self.names))).reshape(
-            len(points), len(self.names)
-        )
+        table = np.broadcast_to(table, (*shape, len(self.names)))
+        table = table.reshape(len(points), len(self.names))
+        known = np.flatnonzero(np.isfinite(points) & np.isfinite(table).all(axis=1))
         result = np.full((3, len(points)), np.nan)
-        for part in chunks(len(points)):
-            if (known := np.isfinite(points[part]) & np.isfinite(table[part]).all(axis=1)).any():
-                rows = np.c_[self._basis(points[part][known]), table[part][known]]
-                result[:, part][:, known] = self._interval(rows, level) + self._units.centre
+        for part in chunks(len(known)):
+            some = known[part]
+            rows = np.c_[self._basis(points[some]), table[some]]
+            result[:, some] = self._interval(rows, level) + self._units.centre
         return (special.expit(result) if self.family == "binary" else result).reshape(3, *shape)
 
     def predict(self, x: ArrayLike, covariates: Any = None) -> Any:
@@ -132,8 +141,9 @@ class Curve:
 
     def _effects(self, level: float) -> Array:
         """The slope and each covariate's coefficient, as columns: estimate, low end, high end."""
-        rows = np.eye(len(self._own.mean))[self._basis.splines + 1 :]
-        return self._interval(rows / np.r_[self._basis.spread, self._units.sds][:, None], level)
+        scales = np.r_[self._basis.spread, self._units.sds]
+        rows = np.eye(len(self._own.mean))[-len(scales) :]
+        return self._interval(rows / scales[:, None], level)
 
     def _slope(self, level: float) -> list[float]:
         if self.shape != "linear":
@@ -155,32 +165,47 @@ class Curve:
         """The change in the mean outcome, or in its log odds, for one unit of each covariate."""
         return dict(zip(self.names, self._effects(0.5)[0, 1:].tolist(), strict=True))
 
+    def _own_names(self) -> list[str]:
+        """The names of the summary's rows, before those of the covariates."""
+        if self.shape == "linear":
+            return ["intercept", "slope"]
+        x = self._percentiles[list(TABULATED)]
+        word = "probability" if self.family == "binary" else "mean"
+        places = zip(x, TABULATED, strict=True)
+        return [f"{word} at X = {shown(at, np.ptp(x))} ({q}%)" for at, q in places]
+
+    def _figures(self, level: float) -> Array:
+        """For each of the summary's rows, a column: estimate, low end, high end."""
+        effects = self._effects(level)
+        if self.shape == "smooth":
+            heights = self._evaluate(self._percentiles[list(TABULATED)], None, level)
+            return np.c_[heights, effects[:, 1:]]
+        origin = np.r_[self._basis(np.zeros(1))[0], -self._units.centres / self._units.sds]
+        return np.c_[self._interval(origin[None], level) + self._units.centre, effects]
+
     def summary(self, level: float = 0.95) -> Summary:
         """A table of the corrected estimates and their intervals, beside the naive estimates."""
-        if self.shape == "linear":
-            names = ["intercept", "slope"]
-        else:
-            x = self._percentiles[list(TABULATED)]
-            word = "probability" if self.family == "binary" else "mean"
-            places = zip(x, TABULATED, strict=True)
-            names = [f"{word} at X = {shown(at, np.ptp(x))} ({q}%)" for at, q in places]
-
-        def figures(curve: Curve) -> Array:
-            if self.shape == "smooth":
-                return np.c_[curve._evaluate(x, None, level), curve._effects(level)[:, 1:]]
-            origin = np.c_[self._basis(np.zeros(1)), [-self._units.means / self._units.sds]]
-            return np.c_[curve._interval(origin, level) + self._units.centre, curve._effects(level)]
-
+        names = self._own_names()
         for name in self.names:
             while name in names:
                 name += "'"
             names.append(name)
-        rows = dict(zip(names, np.r_[figures(self), figures(self.naive)[:1]].T, strict=True))
+        figures = np.vstack([self._figures(level), self.naive._figures(level)[0]])
+        rows = dict(zip(names, figures.T, strict=True))
         title = f"{self.shape.capitalize()} regression on X, from {self.n:,} rows"
         if self.family == "binary" and (self.names or self.shape == "linear"):
             title += "; coefficients in log odds"
         columns = ["corrected", f"{50 - 50 * level:g}%", f"{50 + 50 * level:g}%", "naive"]
         return Summary(title, columns, rows, {name: row[2] - row[1] for name, row in rows.items()})
+
+    def _drawn_points(self) -> Array:
+        points = self._points
+        if self.family == "binary":
+            count = min(GROUPS, len(points) // SMALLEST_GROUP)
+            groups = np.array_split(points[points[:, 0].argsort()], count)
+            return np.array([group.mean(axis=0) for group in groups])
+        least, most = np.quantile(points, [UNDRAWN, 1 - UNDRAWN], axis=0)
+        return points[((least <= points) & (points <= most)).all(axis=1)]
 
     def plot(self, ax: Axes | None = None, *, level: float = 0.95) -> Axes:
         """Draw the curve and its band, the naive curve, and the data, at the mean covariates.
@@ -193,13 +218,7 @@ class Curve:
         ax = axes(ax)
         x = np.linspace(self._percentiles[DRAWN[0]], self._percentiles[DRAWN[1]], 200)
         curve, low, high = self._evaluate(x, None, level)
-        points, binary = self._points, self.family == "binary"
-        if binary:
-            groups = np.array_split(points[points[:, 0].argsort()], min(GROUPS, len(points) // 5))
-            points = np.array([group.mean(axis=0) for group in groups])
-        else:
-            least, most = np.quantile(points, [UNDRAWN, 1 - UNDRAWN], axis=0)
-            points = points[((least <= points) & (points <= most)).all(axis=1)]
+        points, binary = self._drawn_points(), self.family == "binary"
         dots = {"s": 20} if binary else {"s": 6, "alpha": 0.3}
         ax.scatter(
             *points.T, color=style.OBSERVED_FILL["color"], linewidths=0, label="data", **dots

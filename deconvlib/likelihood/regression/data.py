@@ -50,12 +50,16 @@ class Table(NamedTuple):
 
 
 class Units(NamedTuple):
-    """The centres and scales by which the outcome and the covariates were standardised."""
+    """The centres and scales by which the outcome and the covariates were standardised.
+
+    ``means`` are those of the covariates after that.
+    """
 
     centre: float
     scale: float
-    means: Array
+    centres: Array
     sds: Array
+    means: Array
 
 
 def real(values: Any, name: str) -> NDArray[Any]:
@@ -135,29 +139,30 @@ def standardise(table: Table, names: tuple[str, ...], binary: bool) -> Units:
             f"The covariates are collinear: {names[constant.argmax()]!r} is constant, and the "
             "model already has an intercept. Leave it out."
         )
-    outcome_bulk = _bulk(outcome)
-    centre, scale = (0.0, 1.0) if binary else (float(outcome_bulk.mean()), float(outcome_bulk.std()))
-    sds = np.array([_bulk(column).std() for column in covariates.T])
-    units = Units(centre, scale, covariates.mean(axis=0), sds)
+    centre, scale = (0.0, 1.0) if binary else _bulk(outcome)
+    centres, sds = np.reshape([_bulk(column) for column in covariates.T], (-1, 2)).T
+    units = Units(centre, scale, centres, sds, (covariates.mean(axis=0) - centres) / sds)
     outcome -= centre
     outcome /= scale
-    covariates -= units.means
-    covariates /= units.sds
+    covariates -= centres
+    covariates /= sds
     return units
 
 
-def _bulk(column: Array) -> Array:
-    """The column with its tails pulled in, unless that would leave it constant."""
+def _bulk(column: Array) -> tuple[float, float]:
+    """The mean and standard deviation with the tails pulled in, unless nothing would be left."""
     bulk = column.clip(*np.quantile(column, [WINSORISED, 1 - WINSORISED]))
-    return bulk if np.ptp(bulk) else column
+    bulk = bulk if np.ptp(bulk) else column
+    return float(bulk.mean()), float(bulk.std())
 
 
 def refuse_collinear(readings: Array, covariates: Array, names: tuple[str, ...]) -> None:
     """Refuse a standardised covariate, or the readings, if the covariates before determine it."""
     mean, sd = readings.mean(), readings.std()
+    means = covariates.mean(axis=0)
     triangle = np.zeros((0, len(names) + 1))
     for part in chunks(len(readings)):
-        rows = np.c_[covariates[part], (readings[part] - mean) / sd]
+        rows = np.c_[covariates[part] - means, (readings[part] - mean) / sd]
         triangle = np.asarray(np.linalg.qr(np.r_[triangle, rows], "r"))
     if (explained := np.diag(triangle) ** 2 < COLLINEAR * len(readings)).any():
         name = [*map(repr, names), "y itself"][explained.argmax()]

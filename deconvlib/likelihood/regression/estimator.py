@@ -7,10 +7,11 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._checks import NanPolicy, choice
+from ..._checks import Index, NanPolicy, choice
 from ..._progress import Map, mapper
 from ..._rows import Rows
 from ...noise import Noise, as_noise
+from ...noise.additive import Additive
 from ...noise.model import NoiseModel, Observations
 from . import data, readings
 from .basis import Basis
@@ -18,11 +19,12 @@ from .cells import Law
 from .curve import Curve
 from .data import Table
 from .stages import fit_in_stages, sizes
+from .trend import observe_less, restored, robust_trend
 
 #: A greater noise level is taken as this one, whose square is still a float.
 NOISIEST = 1e100
-#: `Curve.plot` keeps so many rows.
-PLOTTED = 5000
+#: So many rows serve for a trend, a typical error, and the points of `Curve.plot`.
+SAMPLE = 5000
 
 
 def regress(
@@ -76,7 +78,11 @@ def regress(
     -----
     The law of X starts as the estimate of `deconvolve`. It is tilted by the covariates and the
     noise level, and is refitted with the curve. A smooth curve is a line plus a spline, averaged
-    over Gaussian process priors by their marginal likelihoods.
+    over Gaussian process priors by their marginal likelihoods. For a straight line with additive
+    noise, the covariates also shift the law of X.
+
+    Past 5,000 rows, those that are nearly alike are merged, which moves the estimates by about a
+    tenth of a standard error.
 
     A continuous outcome's scatter is normal and constant unless the data say otherwise. It is then
     a mixture of two normal laws whose width changes with X and the covariates, so that outliers are
@@ -108,32 +114,46 @@ def regress(
     choice(shape, "shape", ("smooth", "linear"))
     choice(family, "family", ("normal", "binary"))
     binary = family == "binary"
-    table, observed = _read(y, outcome, as_noise(noise), covariates, binary, nan_policy)
-    model, names = observed.noise, data.covariate_names(covariates, table.covariates.shape[1])
+    table, observed, order = _read(y, outcome, as_noise(noise), covariates, binary, nan_policy)
+    names = data.covariate_names(covariates, table.covariates.shape[1])
     units = data.standardise(table, names, binary)
-    data.refuse_collinear(readings.as_read(table, model), table.covariates, names)
+    noise = observed.noise
+    data.refuse_collinear(readings.as_read(table, noise), table.covariates, names)
+    some = table.take(np.arange(min(table.size, SAMPLE)))
+    if binary:
+        _refuse_separation(table, noise, Basis(observed.guess.centre, observed.guess.spread))
+
+    trend = np.zeros(len(names))
+    if shape == "linear" and names and isinstance(observed.groups[0].response, Additive):
+        trend = robust_trend(some, observed.guess.spread)
+        observed = observe_less(y, noise, order, table.covariates @ trend)
+        table.values[:] -= table.covariates @ trend
+    del order
 
     law = Law.of(observed)
-    law.refuse_constant(readings.errors(table, model))
-    some, percentiles = table.take(slice(PLOTTED)), law.percentiles()
+    law.refuse_constant(readings.errors(table, noise))
+    percentiles = law.percentiles()
     basis = law.line(observed.guess.spread)
-    law = law.thinned(basis, float(np.median(readings.errors(some, model))))
-    if binary:
-        _refuse_separation(table, model, basis)
+    law = law.thinned(basis, float(np.median(readings.errors(some, noise))))
     if shape == "smooth":
         basis = basis.with_spline(law.cells, law.masses, table.size, bounded=binary)
     with mapper(workers) as share:
-        own, naive = fit_in_stages(table, model, law, basis, binary, share)
+        own, naive = fit_in_stages(table, noise, law, basis, binary, share)
 
-    adjusted = some.outcome if binary else some.outcome - some.covariates @ own.mean[basis.size :]
-    points = np.c_[readings.as_read(some, model), units.centre + units.scale * adjusted]
+    if trend.any():
+        own, naive = restored(own, trend, basis), restored(naive, trend, basis)
+        shifts = np.percentile(some.covariates @ trend, range(1, 100))
+        percentiles = np.percentile(np.add.outer(percentiles[1:-1], shifts), range(101))
+    effects = 0 if binary else (some.covariates - units.means) @ own.mean[basis.size :]
+    adjusted = units.centre + units.scale * (some.outcome - effects)
+    points = np.c_[readings.as_read(some, noise), adjusted]
     return Curve(table.size, shape, family, names, basis, units, own, naive, percentiles, points)
 
 
 def _read(
     y: Any, outcome: Any, noise: NoiseModel, covariates: Any, binary: bool, nan_policy: NanPolicy
-) -> tuple[Table, Observations]:
-    """The complete rows, shuffled so that any first few are a sample of them."""
+) -> tuple[Table, Observations, Index]:
+    """The complete rows, shuffled so that any first few are a sample, and their numbers."""
     ones = np.broadcast_to(1.0, len(noise.shaped(y)))
     labelled = y if np.ndim(y) else ones
     outcome = data.checked_outcome(outcome, labelled, binary, nan_policy)
@@ -150,7 +170,7 @@ def _read(
     np.random.default_rng(0).shuffle(order)
     counts = ones[: len(order)]
     levels = counts if levels is ones else levels[order]
-    return Table(values[order], levels, outcome[order], covariates[order], counts), observed
+    return Table(values[order], levels, outcome[order], covariates[order], counts), observed, order
 
 
 def _refuse_separation(table: Table, noise: Noise, line: Basis) -> None:

@@ -11,9 +11,8 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._checks import Array, chunks
+from ..._checks import Array, Index, chunks
 from ...noise import Noise
 from . import readings
 from .data import Table
@@ -68,7 +67,7 @@ def _coordinates(noise: Noise, effects: Array, width: float, rows: Table) -> Arr
 
 
 @np.errstate(all="ignore")
-def _by_box(table: Table, locate: Callable[[Table], Array]) -> NDArray[np.intp]:
+def _by_box(table: Table, locate: Callable[[Table], Array]) -> Index:
     """An order of the rows in which those of a box are together, as are those of its parts."""
     boxes, parts = np.empty(table.size), np.empty(table.size, np.uint8)
     for some in chunks(table.size):

@@ -18,10 +18,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.polynomial import hermite_e
-from numpy.typing import NDArray
 from scipy import special
 
-from ..._checks import Array
+from ..._checks import Array, Index
 from ..binned import normal_scores
 from .basis import Basis
 from .cells import Law
@@ -126,7 +125,7 @@ class Predictor(NamedTuple):
     """A sum of terms, as a column of ``nodes`` and the number of a ``feature`` for each."""
 
     nodes: Array
-    feature: NDArray[np.intp]
+    feature: Index
     parameters: slice
 
     def __call__(self, theta: Array, features: Array) -> Array:

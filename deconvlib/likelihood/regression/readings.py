@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..._checks import Array, chunks
+from ..._checks import Array, Index, chunks
 from ...noise import Noise, Response
 from ..units import EXACT
 from .data import Table
@@ -54,12 +53,12 @@ def errors(table: Table, noise: Noise) -> Array:
     return result
 
 
-def homes(table: Table, noise: Noise, cells: Array) -> NDArray[np.intp]:
+def homes(table: Table, noise: Noise, cells: Array) -> Index:
     """The cell in which each reading lies, or the nearest one."""
     return np.searchsorted(cells[1:-1], as_read(table, noise))
 
 
-def _alike(noise: Noise, levels: Array) -> list[NDArray[np.intp]]:
+def _alike(noise: Noise, levels: Array) -> list[Index]:
     """Sets of rows that one response can serve."""
     if noise.broadcasts:
         return [np.arange(len(levels))]
