@@ -15,6 +15,8 @@ from ._checks import Array
 HEAP_RATIO, HEAP_ERRORS, AROUND = 1.25, 5, 11
 #: So many heaps make a lattice, if at least this share of their gaps repeat the gap before.
 LEAST_HEAPS, REGULAR = 3, 0.3
+#: Nobody rounds so coarsely that this share of the data would move to one value: that is chance.
+MOST_MOVED = 0.5
 #: Gaps that differ by less than this share are the same gap.
 SAME_GAP = 0.05
 #: Counts that rise towards an end may go on rising there by up to this factor, and make no heap.
@@ -41,12 +43,15 @@ class Ties(NamedTuple):
         lattices = [values] if tied and len(values) > 1 else []
         while True:
             heaps = values[_heaped(counts) & (counts > lump)]
-            gaps = np.diff(heaps)
-            repeats = np.abs(np.diff(gaps)) < SAME_GAP * gaps[1:]
-            if len(heaps) < LEAST_HEAPS or repeats.mean() < REGULAR:
-                return cls(tuple(lattices), heaps)
+            if not _regular(heaps):
+                break
+            coarse_values, coarse_counts = _rounded_to(heaps, values, counts)
+            moved = coarse_counts - counts[np.searchsorted(values, coarse_values)]
+            if moved.max() > MOST_MOVED * counts.sum():
+                break
             lattices.append(heaps)
-            values, counts = _rounded_to(heaps, values, counts)
+            values, counts = coarse_values, coarse_counts
+        return cls(tuple(lattices), heaps)
 
     def intervals(self, values: Array) -> tuple[Array, Array]:
         """The ends of the interval for which each value stands, on the coarsest lattice."""
@@ -70,6 +75,13 @@ def _heaped(counts: Array) -> NDArray[np.bool_]:
     beside = np.expm1(np.maximum.reduce([left, right, curve]))
     variance = np.maximum(beside, ndimage.median_filter(counts, AROUND, mode="mirror")) + 1
     return counts > HEAP_RATIO * beside + HEAP_ERRORS * np.sqrt(variance)
+
+
+def _regular(heaps: Array) -> bool:
+    """Whether there are enough heaps, evenly enough spaced, to be a lattice."""
+    gaps = np.diff(heaps)
+    repeats = np.abs(np.diff(gaps)) < SAME_GAP * gaps[1:]
+    return len(heaps) >= LEAST_HEAPS and bool(repeats.mean() >= REGULAR)
 
 
 def _rounded_to(lattice: Array, values: Array, counts: Array) -> tuple[Array, Array]:

@@ -336,3 +336,8 @@ def test_a_heap_of_zeros_is_a_floor(rng, n, support, zeros_have_noise):
 def test_two_values_that_the_noise_cannot_join_are_refused(fit):
     with pytest.raises(ValueError, match="only two values"):
         fit(np.repeat([0, 1500], [1500, 500]), normal(1))
+
+
+def test_three_heaps_that_happen_to_be_evenly_spaced_are_not_rounding(rng):
+    years = np.r_[rng.poisson(rng.gamma(8, size=5000)), np.repeat([2, 15, 28], 150)]
+    assert dl.deconvolve(years, dl.Poisson()).mean() == pytest.approx(years.mean(), abs=0.05)
