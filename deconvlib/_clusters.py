@@ -28,6 +28,8 @@ Piece = tuple[Array, Array]
 
 #: A tied value becomes points this share of the spread apart, but no more than so many of them.
 STEP, MOST_POINTS = 1 / 128, 64
+#: A value within this share of a step from a border is on it, as 13 is if 12 and 14 are heaps.
+HAIR = 1e-6
 #: Fewer equal values than this stay as they are. Compression merges so few by chance.
 FEWEST_TIES = 4
 #: A heap is a point mass if it holds this share of the data, and so many times its neighbours. The
@@ -77,11 +79,22 @@ class _Intervals(NamedTuple):
     def of(cls, sample: Sample, least: float) -> _Intervals:
         lower, upper = sample.ties.intervals(sample.values)
         upper, starts = np.unique(upper, return_index=True)
-        return cls(lower[starts].clip(least), upper, np.add.reduceat(sample.counts, starts))
+        empty = cls(lower[starts].clip(least), upper, np.zeros(len(upper)))
+        return empty._replace(counts=empty.totals(sample))
 
     def find(self, values: ArrayLike) -> NDArray[np.intp]:
         """The interval of each value."""
         return np.searchsorted(self.upper[:-1], np.asarray(values))
+
+    def halves(self, values: Array) -> NDArray[np.intp]:
+        """The interval of each half of each value, as two rows. They differ only on a border."""
+        hair = HAIR * (self.upper - self.lower).min()
+        return self.find([values - hair, values + hair])
+
+    def totals(self, sample: Sample) -> Array:
+        """How many of a sample's values are in each interval."""
+        homes = self.halves(sample.values).ravel()
+        return np.bincount(homes, np.tile(sample.counts, 2), len(self.upper)) / 2
 
     def beside(self, i: int) -> float:
         """The largest count among an interval's neighbours."""
@@ -207,10 +220,9 @@ def _tail(sample: Sample, intervals: _Intervals, i: int) -> _Points | None:
 def _moved(group: Group, intervals: _Intervals, staying: Array, points: _Points) -> Group:
     """The group with only the ``staying`` share of each interval in place, and the new points."""
     sample = group.sample
-    homes = intervals.find(sample.values)
-    totals = np.bincount(homes, sample.counts, len(staying))
+    stayed = sample.counts * staying[intervals.halves(sample.values)].mean(axis=0)
     values = np.append(sample.values, points.places)
-    counts = np.append(sample.counts * staying[homes], totals[points.owners] * points.shares)
+    counts = np.append(stayed, intervals.totals(sample)[points.owners] * points.shares)
     return group._replace(sample=Sample.of(values[counts > 0], counts[counts > 0], counts.sum()))
 
 

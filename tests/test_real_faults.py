@@ -338,6 +338,24 @@ def test_two_values_that_the_noise_cannot_join_are_refused(fit):
         fit(np.repeat([0, 1500], [1500, 500]), normal(1))
 
 
-def test_three_heaps_that_happen_to_be_evenly_spaced_are_not_rounding(rng):
-    years = np.r_[rng.poisson(rng.gamma(8, size=5000)), np.repeat([2, 15, 28], 150)]
-    assert dl.deconvolve(years, dl.Poisson()).mean() == pytest.approx(years.mean(), abs=0.05)
+def test_three_heaps_that_happen_to_be_evenly_spaced_are_not_rounding():
+    """Years of experience on the résumés of Bertrand and Mullainathan (2004), up to 26."""
+    people = [45, 352, 194, 537, 507, 817, 541, 578, 159, 130, 173, 69, 154, 149, 34, 94, 3, 77]
+    people += [46, 35, 47, 8, 9, 0, 7, 104]
+    years = np.arange(1, 27)
+    estimate = dl.deconvolve(years, dl.Poisson(), counts=people)
+    assert estimate.mean() == pytest.approx(np.average(years, weights=people), abs=0.1)
+
+
+@pytest.mark.parametrize("fit", [dl.deconvolve, dl.fourier_density, dl.kernel_density])
+def test_odd_values_between_even_heaps_go_both_ways(rng, fit):
+    y = rng.normal(20, np.hypot(3, 0.7), 20_000)
+    y = np.where(rng.random(len(y)) < 0.4, 2 * (y / 2).round(), y.round())
+    assert fit(y, normal(0.7)).mean() == pytest.approx(y.mean(), abs=0.03)
+
+
+@pytest.mark.parametrize("fit", [dl.deconvolve, dl.fourier_density, dl.kernel_density])
+def test_a_core_narrower_than_the_noise_is_refused_in_spite_of_wide_tails(rng, fit):
+    y = np.r_[rng.normal(0, 0.05, 700), rng.exponential(10, 300)]
+    with pytest.raises(ValueError, match="No distribution of X"):
+        fit(y, normal(1))

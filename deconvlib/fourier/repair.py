@@ -31,6 +31,10 @@ SLOW = 0.45
 #: The rounds of the repair, the weight of the last round's answer in each, and the over-relaxation.
 #: More rounds sharpen the density past the cut-off, but do not lower its error.
 ROUNDS, INERTIA, RELAXATION = 16, 1.5, 1.8
+#: Data are refused if the quotient's modulus passes this, and one by so many standard errors.
+EXCESS, EXCESS_ERRORS = 1.5, 4
+#: That is judged only where it magnifies less than this, so that a slight misfit cannot cause it.
+JUDGED_GAIN = 5
 
 
 def repaired(observed: Observations, spectrum: Spectrum, cutoff: float, taper: int) -> Distribution:
@@ -57,9 +61,21 @@ def _on_grid(spectrum: Spectrum, ends: Ends, cutoff: float, taper: int) -> Piece
     refuse_inaccurate(inverse, spectrum.accuracy)
     window = max(2 * (high - low), LEAST_SPAN / cutoff)
     signal = spectrum.empirical(u, window) * inverse
+    _refuse_impossible(spectrum, np.abs(signal), np.abs(inverse))
     signal *= np.exp(1j * u * (spectrum.centre - knots[0]))  # now measured from the first knot
     masses = nearest_masses(signal, u / cutoff, count, taper)
     return knots, masses * (spectrum.size / step)
+
+
+def _refuse_impossible(spectrum: Spectrum, modulus: Array, gain: Array) -> None:
+    """Refuse a quotient that is clearly above one, as no characteristic function is."""
+    errors = gain * np.sqrt(1 / spectrum.size + 1 / spectrum.M)
+    impossible = modulus > np.maximum(EXCESS, 1 + EXCESS_ERRORS * errors)
+    if (impossible & (gain < JUDGED_GAIN)).any():
+        raise ValueError(
+            "No distribution of X can have given these data: much of y is packed more tightly than "
+            "the noise allows. Check the noise and its unit."
+        )
 
 
 def _as_they_lie(places: Array, counts: Array, ends: Ends) -> Iterator[Piece]:
