@@ -153,7 +153,7 @@ def usual_method(y: Array, noise: Array) -> Normals:
         within = np.tile(np.cov((y - means[labels]).T), (size, 1, 1))
         mixture, reached = Mixture(np.full(size, 1 / size), means, within), -np.inf
         for _ in range(EM_STEPS):
-            sums, (_, means, v) = totals(mixture, Batch(data, np.ones(n))), mixture
+            sums, (_, means, v) = totals(mixture, Batch.whole(data)), mixture
             if sums.log_likelihood - reached < EM_TOLERANCE:
                 break
             counts, reached = sums.counts[:, None, None], sums.log_likelihood

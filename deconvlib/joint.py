@@ -27,6 +27,8 @@ KEPT_ROWS = 1 << 16
 DRAWN_ROWS = 5000
 #: The shares of the probability inside the contours, from the outermost.
 CONTOURS = (0.95, 0.8, 0.5)
+#: The quantiles between which a figure takes the bulk of the points to lie.
+BULK = (0.025, 0.975)
 #: Points along each side of the grid on which contours are traced.
 CONTOUR_GRID = 150
 #: A marginal follows each component this many standard deviations out: all but 1e-15 of it.
@@ -46,7 +48,9 @@ def deconvolve_joint(
     likelihood: some with from 1 to 60 free components, and some with their components along a
     smooth curve. They are then averaged, with more weight on those that fit well for their number
     of parameters. There is nothing to tune. The same rows give the same result, in any order, and
-    the result follows a change of units or a rotation. A long fit shows a progress bar.
+    the result follows a change of units or a rotation. A large sample is read a few times, and the
+    mixtures are fitted to weighted subsamples that match its local moments. A long fit shows a
+    progress bar.
 
     Parameters
     ----------
@@ -136,10 +140,8 @@ class JointEstimate:
     _points: Array
 
     def __repr__(self) -> str:
-        mean, sd = (
-            ", ".join(f"{value:.4g}" for value in values)
-            for values in (self.mean(), np.sqrt(self.cov().diagonal()))
-        )
+        mean = ", ".join(f"{value:.4g}" for value in self.mean())
+        sd = ", ".join(f"{value:.4g}" for value in np.sqrt(self.cov().diagonal()))
         return f"JointEstimate(n={self.n}, mean=[{mean}], std=[{sd}])"
 
     @property
@@ -148,15 +150,17 @@ class JointEstimate:
 
         They come from many fits and overlap, so they are not clusters.
         """
-        (weights, means, covariances), (centre, scale) = self._mixture, self._frame
+        weights, means, covariances = self._mixture
+        centre, scale = self._frame
         return Mixture(weights.copy(), centre + scale * means, covariances * np.outer(scale, scale))
 
-    def pdf(self, points: ArrayLike) -> Any:
+    def pdf(self, points: ArrayLike) -> Array:
         """The density at points of shape (..., d). As in SciPy, a point with a NaN gives NaN."""
         table, shape = self._rows(points)
         finite = np.isfinite(table).all(axis=1)
         result = np.where(np.isnan(table).any(axis=1), np.nan, 0)
-        exact = observations(table[finite], np.zeros((table.shape[1],) * 2), self._frame)
+        d = table.shape[1]
+        exact = observations(table[finite], np.zeros((d, d)), self._frame)
         result[finite] = np.exp(log_density(self._mixture, exact) - np.log(self._frame.scale).sum())
         return result.reshape(shape[:-1])[()]
 
@@ -219,7 +223,8 @@ class JointEstimate:
         if len(pair) != 2 or pair[0] == pair[1]:
             raise ValueError(f"coordinates must be two different columns, not {coordinates}.")
         plane = self._plane(pair)
-        draws, shown = plane.rvs(DRAWN_ROWS, rng=0), plane._points[:DRAWN_ROWS]
+        draws = plane.rvs(DRAWN_ROWS, rng=0)
+        shown = plane._points[:DRAWN_ROWS]
         levels = np.quantile(plane.pdf(draws), 1 - np.array(CONTOURS))
         x, y = (np.linspace(low, high, CONTOUR_GRID) for low, high in _window(draws).T)
         heights = plane.pdf(np.stack(np.meshgrid(x, y), axis=-1))
@@ -236,12 +241,13 @@ class JointEstimate:
 
     def _plane(self, pair: list[int]) -> JointEstimate:
         """The joint distribution of two coordinates."""
-        (weights, means, covariances), (centre, scale) = self._mixture, self._frame
+        weights, means, covariances = self._mixture
+        centre, scale = self._frame
         mixture = Mixture(weights, means[:, pair], covariances[:, pair][:, :, pair])
         frame = Frame(centre[pair], scale[pair])
         return JointEstimate(self.n, mixture, frame, self._points[:, pair])
 
-    def _coordinate(self, i: Any) -> int:
+    def _coordinate(self, i: object) -> int:
         d = len(self._frame.scale)
         if not (isinstance(i, int | np.integer) and -d <= i < d):
             raise ValueError(f"A coordinate must be a whole number from 0 to {d - 1}, not {i!r}.")
@@ -249,7 +255,8 @@ class JointEstimate:
 
     def _rows(self, points: ArrayLike) -> tuple[Array, tuple[int, ...]]:
         """Points as a table, and the shape in which they came."""
-        array, d = numbers(points, "points"), len(self._frame.scale)
+        array = numbers(points, "points")
+        d = len(self._frame.scale)
         if array.shape[-1:] != (d,):
             raise ValueError(
                 f"points must have their {d} coordinates on the last axis, but have shape "
@@ -265,7 +272,8 @@ def _trace(weights: Array, means: Array, sds: Array) -> tuple[Array, Array]:
     """
     sds = np.maximum(sds, FINEST * np.abs(means))
     steps = 2 ** np.floor(np.log2(sds / KNOTS_PER_SD))
-    firsts, lasts = (means - REACH * sds) // steps - 1, (means + REACH * sds) // steps + 2
+    firsts = (means - REACH * sds) // steps - 1
+    lasts = (means + REACH * sds) // steps + 2
     grids = [step * np.arange(a, b + 1) for step, a, b in zip(steps, firsts, lasts, strict=True)]
     knots = np.unique(np.concatenate(grids))
     heights = np.zeros(len(knots))
@@ -277,5 +285,5 @@ def _trace(weights: Array, means: Array, sds: Array) -> tuple[Array, Array]:
 
 def _window(points: Array) -> Array:
     """The lower and upper corners of a box around the bulk: far points would squeeze it."""
-    low, high = np.nanquantile(points, [0.025, 0.975], axis=0)
+    low, high = np.nanquantile(points, BULK, axis=0)
     return np.array([low - (high - low) / 2, high + (high - low) / 2])

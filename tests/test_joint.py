@@ -15,7 +15,7 @@ from scipy import integrate, optimize, stats
 
 import deconvlib as dl
 from benchmarks.joint import TARGETS, Normals, banded, draw, squared_error, usual_method
-from deconvlib._mixture import curve, em, search
+from deconvlib._mixture import curve, em, search, subsample
 from deconvlib._mixture.model import Batch, Mixture, Observations, log_density, posterior_means
 from deconvlib._progress import with_progress
 
@@ -39,7 +39,7 @@ def distance(joint, law):
 def batch(y, noise):
     seen = ~np.isnan(y.T)
     data = Observations(np.where(seen, y.T, 0), noise.transpose(1, 2, 0).copy(), seen)
-    return Batch(data, np.ones(len(y)))
+    return Batch.whole(data)
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +101,21 @@ def test_the_gradient_of_a_curve_is_its_difference_quotient(family):
     vector = rng.normal(0, 0.5, 3 * (family.degree + 1) + 10)
     quotient = optimize.approx_fprime(vector, lambda v: model.loss(v, rows)[0], 1e-7)
     np.testing.assert_allclose(model.loss(vector, rows)[1], quotient, rtol=1e-3, atol=1e-4)
+
+
+def test_a_calibrated_subsample_has_the_moments_of_the_whole_sample():
+    y, noise = draw("wave", 40_000, 1)
+    data, normal = batch(y, noise).data, Mixture(np.ones(1), np.zeros((1, 2)), EYE[None])
+    rows, weights = subsample.Sampler(data, np.arange(len(y)), normal).draw(4000)
+    assert rows.size <= 4000 and weights.sum() == pytest.approx(len(y), rel=1e-3)
+
+    def functions(a, b):
+        return np.array([a, b, a * b, b**2, np.sin(a), np.cos(a + b)])
+
+    every = functions(*y.T)
+    errors = functions(*rows.values) @ weights / len(y) - every.mean(axis=1)
+    plain_errors = every.std(axis=1) / np.sqrt(rows.size)
+    assert np.sqrt(np.mean((errors / plain_errors) ** 2)) < 0.3
 
 
 # The result
@@ -211,6 +226,15 @@ def test_a_large_sample_shows_a_rare_cluster():
     assert joint.pdf([8, 8]) > law.pdf(np.array([8, 8])) / 3
 
 
+def test_a_subsampled_fit_is_as_precise_as_the_whole_sample_allows():
+    y, noise = noisy(PAIR, 150_000)
+    joint = dl.deconvolve_joint(y, noise)
+    # The sample's own moments have standard errors of about 0.004 and 0.008.
+    np.testing.assert_allclose(joint.mean(), y.mean(axis=0), atol=0.001)
+    np.testing.assert_allclose(joint.cov(), np.cov(y.T) - noise, atol=0.003)
+    assert distance(joint, PAIR) < 0.008
+
+
 def test_values_missing_at_random_bias_nothing():
     law = Normals(1, [[0, 0]], banded(2, 0.8))
     y, noise = noisy(law, 3000)
@@ -258,6 +282,15 @@ def test_heavy_tails(df):
     assert distance(dl.deconvolve_joint(*noisy(law, 1500)), law) < 0.15
 
 
+def test_a_subsampled_fit_keeps_the_mass_of_heavy_tails():
+    law = stats.multivariate_t([0, 0], banded(2, 0.5), df=1)
+    y, noise = noisy(law, 20_000)
+    joint = dl.deconvolve_joint(y, noise)
+    assert distance(joint, law) < 0.05
+    x = np.array([1, 10, 100])
+    np.testing.assert_allclose(joint.marginal(0).sf(x), stats.cauchy.sf(x), rtol=0.25)
+
+
 @pytest.mark.parametrize("count", [1, 12])
 @pytest.mark.parametrize("far", [50, -9999, 1e9, 9.97e36])
 def test_far_values_keep_their_share_and_leave_the_rest_alone(far, count):
@@ -299,7 +332,7 @@ def test_the_estimate_follows_rotations_and_units(sample, joint, angle, first, s
 
 
 def test_the_order_of_rows_and_columns_does_not_matter_in_a_subsampled_fit():
-    y, noise = draw("pair", 4200, 0)
+    y, noise = draw("pair", 8400, 0)
     y[:300, 0] = np.nan
     first = dl.deconvolve_joint(y, noise)
     second = dl.deconvolve_joint(y[::-1, ::-1], noise[::-1, ::-1, ::-1])

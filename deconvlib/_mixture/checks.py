@@ -14,7 +14,7 @@ from .model import Observations
 #: Past this, a component has more parameters than a sample of usual size can fix.
 MOST_DIMENSIONS = 10
 #: Rows in which two columns must both be seen: a line goes through any two points.
-FEWEST_PAIRS = 3
+FEWEST_TOGETHER = 3
 #: Values, and their ratios to their spread, stay within this of one, so that squares are finite.
 LARGEST = 1e100
 #: How far a correlation matrix may be from symmetric or semi-definite: float32's rounding error.
@@ -50,15 +50,16 @@ def checked_points(points: ArrayLike) -> NDArray[Any]:
             "variables or, if each row is a variable, transpose it."
         )
     seen = ~np.isnan(table)
-    if (n := seen.any(axis=1).sum()) < d + 2:
+    n = np.count_nonzero(seen.any(axis=1))
+    if n < d + 2:
         raise ValueError(f"points needs at least {d + 2} rows for {d} columns, but has {n}.")
     for i in range(d):
         for j in range(i, -1, -1):
-            if (count := np.count_nonzero(seen[:, i] & seen[:, j])) < FEWEST_PAIRS:
+            if (count := np.count_nonzero(seen[:, i] & seen[:, j])) < FEWEST_TOGETHER:
                 which = f"Column {i} is seen" if i == j else f"Columns {j} and {i} are both seen"
                 raise ValueError(
                     f"{which} in only {count} rows of points, and a joint distribution needs at "
-                    f"least {FEWEST_PAIRS}. Leave out a column."
+                    f"least {FEWEST_TOGETHER}. Leave out a column."
                 )
     _refuse_infinities(table)
     return table
@@ -70,9 +71,10 @@ def fitting_data(table: NDArray[Any], covariances: ArrayLike) -> tuple[Frame, Ob
     places = [_place(table[:, j], matrices[:, j, j]) for j in range(table.shape[1])]
     frame = Frame(*np.transpose(places))
     data = observations(table, matrices, frame)
-    if np.abs(data.values).max() >= LARGEST:
+    if max(data.values.max(), -data.values.min()) >= LARGEST:
         raise ValueError(f"points has a value over {LARGEST:g} times its spread away; remove it.")
-    if not (used := data.seen.any(axis=0)).all():
+    used = data.seen.any(axis=0)
+    if not used.all():
         data = data.take(np.flatnonzero(used))
     _refuse_excess_noise(data)
     return frame, data
@@ -90,12 +92,13 @@ def observations(table: NDArray[Any], covariances: ArrayLike, frame: Frame) -> O
     values.clip(-LARGEST, LARGEST, out=values)
     values[~seen] = 0
     needed = seen if len(matrices) == n else np.asarray(seen.any(axis=1))[:, None]
+    unit_variances = np.outer(frame.scale, frame.scale)[..., None]
     noise = np.empty((d, d, len(matrices)))
     for rows in chunks(len(matrices), CHUNK // d):
-        used = needed[:, rows].T
-        part = np.where(used[:, :, None] & used[:, None], matrices[rows], 0)
-        part = _semidefinite(part / np.outer(frame.scale, frame.scale), rows.start, len(matrices))
-        noise[..., rows] = part.transpose(1, 2, 0)
+        part = noise[..., rows]
+        part[:] = matrices[rows].transpose(1, 2, 0)
+        part[~(needed[:, None, rows] & needed[:, rows])] = 0
+        part[:] = _semidefinite(part / unit_variances, rows.start, len(matrices))
     return Observations(values, noise, np.ones((d, 1), bool) if seen.all() else seen)
 
 
@@ -137,7 +140,10 @@ def _place(column: NDArray[Any], variances: NDArray[Any]) -> tuple[float, float]
 
 
 def _semidefinite(matrices: Array, first: int, total: int) -> Array:
-    """Covariance matrices with their rounding errors mended. The first has the number ``first``."""
+    """Covariances of shape (d, d, n), checked, and with their rounding errors mended.
+
+    They are those from the number ``first`` on, out of ``total``.
+    """
 
     def refuse(faulty: NDArray[np.bool_], fault: str) -> None:
         if faulty.any():
@@ -145,25 +151,44 @@ def _semidefinite(matrices: Array, first: int, total: int) -> Array:
             raise ValueError(f"covariances{index} {fault}")
 
     refuse(
-        ~np.asarray(np.isfinite(matrices).all(axis=(1, 2))),
+        ~np.asarray(np.isfinite(matrices).all(axis=(0, 1))),
         "has a NaN or infinite entry. If a coordinate was not measured, set it to NaN in points.",
     )
-    variances = np.abs(matrices.diagonal(axis1=1, axis2=2))
-    variances = np.maximum(variances, ROUNDING * variances.max(axis=1, keepdims=True))
+    diagonal = np.diag_indices(len(matrices))
+    variances = np.abs(matrices[diagonal])
+    variances = np.maximum(variances, ROUNDING * variances.max(axis=0))
     sds = np.sqrt(np.where(variances > 0, variances, 1))
-    correlations = matrices / sds[:, :, None] / sds[:, None]
+    correlations = matrices / sds[:, None] / sds
     refuse(
-        np.abs(correlations - correlations.mT).max(axis=(1, 2)) > ROUNDING,
+        np.abs(correlations - correlations.swapaxes(0, 1)).max(axis=(0, 1)) > ROUNDING,
         "is not symmetric. Fill in both sides of the diagonal.",
     )
-    deficit = -np.linalg.eigvalsh((correlations + correlations.mT) / 2)[:, :1]
+    deficits = _deficits(_symmetric(correlations))
     refuse(
-        deficit[:, 0] > ROUNDING,
+        deficits > ROUNDING,
         "is not positive semi-definite: it gives some combination of the errors a negative "
         "variance. Check that it holds variances and covariances, and not correlations.",
     )
-    added = (deficit.clip(0) + JITTER) * variances
-    return (matrices + matrices.mT) / 2 + added[:, :, None] * np.eye(matrices.shape[1])
+    mended = _symmetric(matrices)
+    mended[diagonal] += (deficits + JITTER) * variances
+    return mended
+
+
+def _symmetric(matrices: Array) -> Array:
+    return (matrices + matrices.swapaxes(0, 1)) / 2
+
+
+def _deficits(matrices: Array) -> Array:
+    """How far each matrix's least eigenvalue is below zero.
+
+    Eigenvalues are slow to find. By Gershgorin's theorem, none is negative in a matrix whose
+    diagonal outweighs the rest of each row.
+    """
+    margins = 2 * matrices.diagonal().T - np.abs(matrices).sum(axis=1)
+    doubtful = margins.min(axis=0) < 0
+    deficits = np.zeros(matrices.shape[-1])
+    deficits[doubtful] = -np.linalg.eigvalsh(matrices[..., doubtful].T)[:, 0]
+    return deficits.clip(0)
 
 
 def _refuse_excess_noise(data: Observations) -> None:

@@ -13,7 +13,6 @@ Bishop, C. M., Svensén, M. and Williams, C. K. I. (1998). Neural Computation 10
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ import numpy as np
 from scipy import linalg, optimize
 
 from .._checks import Array
-from .model import Batch, Fit, Mixture, floored, pooled, totals
+from .model import Batch, Fit, Mixture, Stages, floored, pooled, totals
 
 # These were chosen on the targets of benchmarks/joint.py.
 
@@ -39,6 +38,8 @@ STEADINESS, STEEPEST = 10.0, 3.0
 THICKNESS = 1.0
 #: A start treats the means through which it passes as this many rows.
 GUIDE_ROWS = 100
+#: A curve takes this many more steps on each batch than EM does, to learn the loss's curvature.
+EXTRA_STEPS = 4
 
 
 class Family(NamedTuple):
@@ -57,12 +58,14 @@ class Curve:
     """
 
     def __init__(self, family: Family, normal: Mixture) -> None:
-        self.centre, self.root = normal.means[0], np.linalg.cholesky(normal.covariances[0])
+        self.centre = normal.means[0]
+        self.root = np.linalg.cholesky(normal.covariances[0])
         self.weights = np.exp(-family.taper * NODES**2 / 2)
         self.weights /= self.weights.sum()
         # Polynomials that are orthonormal under the weights, from their coefficients.
         powers = np.vander(NODES, family.degree + 1, increasing=True)
-        self.polynomials = np.linalg.inv(np.linalg.cholesky(powers.T * self.weights @ powers)).T
+        moments = (powers.T * self.weights) @ powers
+        self.polynomials = np.linalg.inv(np.linalg.cholesky(moments)).T
         self.basis = powers @ self.polynomials
         self.slopes = OVERLAP * np.gradient(self.basis, axis=0)
         self.stiffness = STIFFNESS * (np.arange(family.degree + 1).clip(1) - 1) ** 2
@@ -72,15 +75,20 @@ class Curve:
         whiten = np.linalg.inv(self.root)
         means = (guide.means - self.centre) @ whiten.T
         paths = np.array(list(permutations(range(len(means)))))
-        path = paths[np.linalg.norm(np.diff(means[paths], axis=1), axis=2).sum(axis=1).argmin()]
+        legs = np.linalg.norm(np.diff(means[paths], axis=1), axis=2)
+        path = paths[legs.sum(axis=1).argmin()]
+
+        # Each mean gets the position with the same quantile, and m is a ridge regression on these.
         shares = guide.weights[path]
         t = np.interp(shares.cumsum() - shares / 2, self.weights.cumsum() - self.weights / 2, NODES)
         basis = np.vander(t, len(self.polynomials), increasing=True) @ self.polynomials
         weighted = GUIDE_ROWS * shares * basis.T
         gram = weighted @ basis + np.diag(self.stiffness)
         coefficients = linalg.pinvh(gram) @ weighted @ means[path]
+
         variances, axes = np.linalg.eigh(floored(whiten @ pooled(guide.covariances) @ whiten.T))
-        return np.r_[coefficients.ravel(), (axes * np.sqrt(variances) @ axes.T).ravel(), 0]
+        factor = (axes * np.sqrt(variances)) @ axes.T
+        return np.r_[coefficients.ravel(), factor.ravel(), 0]
 
     def split(self, vector: Array) -> tuple[Array, Array, float]:
         """The coefficients of m, L and c."""
@@ -99,7 +107,8 @@ class Curve:
     def loss(self, vector: Array, batch: Batch) -> tuple[float, Array]:
         """Minus the log-posterior for each row, and its gradient by the chain rule."""
         coefficients, factor, growth = self.split(vector)
-        sums, t = totals(self.mixture(vector), batch), self.basis[:, 1]
+        sums = totals(self.mixture(vector), batch)
+        t = self.basis[:, 1]
         by_mean = sums.gradient[..., 0] @ self.root
         by_covariance = self.root.T @ (sums.scatter - sums.information) @ self.root / 2
         by_tangent = 2 * np.einsum("kab,kb->ka", by_covariance, self.slopes @ coefficients)
@@ -108,28 +117,27 @@ class Curve:
         pull = self.stiffness[:, None] * coefficients
         log_prior = 2 * THICKNESS * np.linalg.slogdet(factor).logabsdet
         log_prior -= (np.vdot(pull, coefficients) + STEADINESS * growth**2) / 2
-        gradient = np.r_[
-            (self.basis.T @ by_mean + self.slopes.T @ by_tangent - pull).ravel(),
-            2 * (by_shape.sum(axis=0) @ factor + THICKNESS * np.linalg.inv(factor).T).ravel(),
-            np.einsum("k,kab,ab", t, by_shape, factor @ factor.T) - STEADINESS * growth,
-        ]
+        by_coefficients = self.basis.T @ by_mean + self.slopes.T @ by_tangent - pull
+        by_factor = 2 * (by_shape.sum(axis=0) @ factor + THICKNESS * np.linalg.inv(factor).T)
+        by_growth = np.einsum("k,kab,ab", t, by_shape, factor @ factor.T) - STEADINESS * growth
+        gradient = np.r_[by_coefficients.ravel(), by_factor.ravel(), by_growth]
         rows = sums.counts.sum()
         return -(sums.log_likelihood + log_prior) / rows, -gradient / rows
 
 
-def fit_curve(
-    family: Family, normal: Mixture, guide: Mixture, stages: Sequence[tuple[Batch, int]]
-) -> Fit:
-    """Take so many quasi-Newton steps on each batch."""
-    curve, d = Curve(family, normal), normal.means.shape[1]
+def fit_curve(family: Family, normal: Mixture, guide: Mixture, stages: Stages) -> Fit:
+    """Take quasi-Newton steps on each batch, from a curve through the means of ``guide``."""
+    curve = Curve(family, normal)
     vector = curve.start(guide)
     bounds = [(None, None)] * (len(vector) - 1) + [(-STEEPEST, STEEPEST)]
-    for batch, steps in stages:
+    for batch, em_steps in stages:
+        steps = em_steps + EXTRA_STEPS
         # The tolerances are off: they depend on the axes and units, and a count of steps does not.
         options = {"maxiter": steps, "maxcor": steps, "ftol": 0, "gtol": 0}
         vector = optimize.minimize(
             curve.loss, vector, (batch,), "L-BFGS-B", jac=True, bounds=bounds, options=options
         ).x
     mixture = curve.mixture(vector)
+    d = normal.means.shape[1]
     parameters = d * (family.degree + 1) + d * (d + 1) // 2 + 1
     return Fit(mixture, totals(mixture, batch).log_likelihood - parameters)

@@ -15,11 +15,9 @@ Richardson, S. and Green, P. J. (1997). Journal of the Royal Statistical Society
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from .model import Batch, Fit, Mixture, floored, pooled, totals
+from .model import Batch, Fit, Mixture, Stages, floored, pooled, totals
 
 # The first four were chosen on the targets of benchmarks/joint.py.
 
@@ -43,7 +41,7 @@ def component_parameters(d: int) -> int:
     return (d + 1) * (d + 2) // 2
 
 
-def fit_free(start: Mixture, stages: Sequence[tuple[Batch, int]]) -> Fit:
+def fit_free(start: Mixture, stages: Stages) -> Fit:
     """Take so many steps on each batch."""
     batches = [batch for batch, steps in stages for _ in range(steps)]
     previous = mixture = start
@@ -64,10 +62,13 @@ def step(mixture: Mixture, batch: Batch, weight_prior: float) -> Fit:
     # noiseless rows that would tell as much about each direction.
     root = np.linalg.cholesky(mixture.covariances)
     effective, turn = np.linalg.eigh(root.mT @ information @ root)
-    effective, axes = effective.clip(0)[:, None], root @ turn
-    means = mixture.means + (axes / (effective + MEAN_DAMPING) @ (axes.mT @ gradient))[..., 0]
+    effective = effective.clip(0)[:, None]
+    axes = root @ turn
+    newton_step = (axes / (effective + MEAN_DAMPING)) @ (axes.mT @ gradient)
+    means = mixture.means + newton_step[..., 0]
 
-    prior_rows, inverse = COVARIANCE_PRIOR * component_parameters(d), np.linalg.inv(axes)
+    prior_rows = COVARIANCE_PRIOR * component_parameters(d)
+    inverse = np.linalg.inv(axes)
     prior = inverse @ pooled(mixture.covariances) @ inverse.mT
     stretch = axes / np.sqrt(effective + prior_rows - LOST_DEGREES)
     covariances = stretch @ (axes.mT @ scatter @ axes + prior_rows * prior) @ stretch.mT
@@ -83,14 +84,15 @@ def _extrapolate(old: Mixture, new: Mixture, momentum: float) -> Mixture:
     A move is measured in the component's own units. Damped so, it takes at most half of a weight
     or a variance, and so both stay positive.
     """
-    weights, means, covariances = (after - before for before, after in zip(old, new, strict=True))
+    move = Mixture(*(after - before for before, after in zip(old, new, strict=True)))
     whiten = np.linalg.inv(np.linalg.cholesky(new.covariances))
-    moves = weights / new.weights, whiten @ means[..., None], whiten @ covariances @ whiten.mT
-    lengths = np.linalg.norm(np.hstack([move.reshape(len(move), -1) for move in moves]), axis=1)
-    share = momentum / (1 + lengths**2)
-    weights = new.weights + share * weights
+    squared_lengths = (move.weights / new.weights) ** 2
+    squared_lengths += np.sum((whiten @ move.means[..., None]) ** 2, axis=(1, 2))
+    squared_lengths += np.sum((whiten @ move.covariances @ whiten.mT) ** 2, axis=(1, 2))
+    share = momentum / (1 + squared_lengths)
+    weights = new.weights + share * move.weights
     return Mixture(
         weights / weights.sum(),
-        new.means + share[:, None] * means,
-        new.covariances + share[:, None, None] * covariances,
+        new.means + share[:, None] * move.means,
+        new.covariances + share[:, None, None] * move.covariances,
     )

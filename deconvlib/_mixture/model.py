@@ -10,17 +10,17 @@ thousands of rows and not over two coordinates.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import Array, chunks
+from .._checks import Array, Which, chunks
 
 #: The fewest and most pairs of a row and a component handled at a time. The temporaries then stay
 #: in the cache, and a short pass does not spend its time in claiming fresh memory.
-PAIRS = 1 << 12, 1 << 14
+FEWEST_PAIRS, MOST_PAIRS = 1 << 12, 1 << 14
 #: The least variance in any direction, for data of unit spread. Exact ties and exact linear
 #: relations would otherwise make the likelihood infinite.
 LEAST_VARIANCE = 1e-11
@@ -56,7 +56,7 @@ def floored(covariances: Array) -> Array:
     # eigh reads one triangle, which would spill any asymmetry from rounding into thin directions.
     variances, axes = np.linalg.eigh((covariances + covariances.mT) / 2)
     least = np.maximum(FLATTEST * variances[..., -1:], LEAST_VARIANCE)
-    return axes * np.maximum(variances, least)[..., None, :] @ axes.mT
+    return (axes * np.maximum(variances, least)[..., None, :]) @ axes.mT
 
 
 class Observations(NamedTuple):
@@ -70,7 +70,7 @@ class Observations(NamedTuple):
     def size(self) -> int:
         return self.values.shape[1]
 
-    def take(self, rows: slice | NDArray[np.intp]) -> Observations:
+    def take(self, rows: Which) -> Observations:
         """Some of the rows."""
 
         def pick(array: NDArray[Any]) -> NDArray[Any]:
@@ -86,6 +86,19 @@ class Batch(NamedTuple):
 
     data: Observations
     weights: Array
+
+    @classmethod
+    def whole(cls, data: Observations) -> Batch:
+        """Rows that each stand for themselves."""
+        return cls(data, np.broadcast_to(1.0, data.size))
+
+    def scaled_to(self, total: float) -> Batch:
+        """The same rows, with weights that add up to ``total``."""
+        return Batch(self.data, self.weights * (total / self.weights.sum()))
+
+
+#: Batches, each with the number of steps that a fit takes on it. The last gives the fit's score.
+Stages = Sequence[tuple[Batch, int]]
 
 
 class Fit(NamedTuple):
@@ -124,7 +137,8 @@ def condition(mixture: Mixture, data: Observations) -> Iterator[Conditional]:
     means = mixture.means.T[..., None].copy()
     covariances = mixture.covariances.transpose(1, 2, 0)[..., None].copy()
     log_weights = np.log(mixture.weights)[:, None]
-    for rows in chunks(data.size, int(np.clip(data.size, *PAIRS)) // len(log_weights) + 1):
+    pairs = min(max(data.size, FEWEST_PAIRS), MOST_PAIRS)
+    for rows in chunks(data.size, pairs // len(log_weights) + 1):
         values, noise, seen = data.take(rows)
         whiteners, log_determinants = _whiten(covariances + noise[:, :, None], seen)
         residuals = np.einsum("ab...,b...->a...", whiteners, values[:, None] - means)
@@ -142,19 +156,24 @@ def condition(mixture: Mixture, data: Observations) -> Iterator[Conditional]:
 def totals(mixture: Mixture, batch: Batch) -> Totals:
     """All that a fit needs from one pass over the rows."""
     size, d = mixture.means.shape
-    log_likelihood, counts = 0.0, np.full(size, np.finfo(float).eps)
-    gradient, (scatter, information) = np.zeros((size, d, 1)), np.zeros((2, size, d, d))
+    log_likelihood = 0.0
+    counts = np.full(size, np.finfo(float).eps)  # never zero, so that they can divide
+    gradient = np.zeros((size, d, 1))
+    scatter, information = np.zeros((2, size, d, d))
     for part in condition(mixture, batch.data):
         log_likelihood += float(part.log_density @ batch.weights[part.rows])
-        shares, u = part.responsibilities * batch.weights[part.rows], part.gradients()
-        weighted = (shares * u).transpose(1, 0, 2)
+        shares = part.responsibilities * batch.weights[part.rows]
         counts += shares.sum(axis=1)
+
+        u = part.gradients().transpose(1, 0, 2)
+        weighted = shares[:, None] * u
         gradient += weighted.sum(axis=2, keepdims=True)
-        scatter += weighted @ u.transpose(1, 2, 0)
-        if part.whiteners.shape[-1] == 1:
+        scatter += weighted @ u.mT
+
+        whiteners = part.whiteners.transpose(0, 2, 1, 3)
+        if whiteners.shape[-1] == 1:
             shares = shares.sum(axis=1, keepdims=True)
-        weighted = (shares * part.whiteners).transpose(0, 2, 1, 3)
-        information += (weighted @ part.whiteners.transpose(0, 2, 3, 1)).sum(axis=0)
+        information += (shares[:, None] * whiteners @ whiteners.mT).sum(axis=0)
     return Totals(log_likelihood, counts, gradient, scatter, information)
 
 
@@ -170,9 +189,8 @@ def posterior_means(mixture: Mixture, data: Observations) -> Array:
     """E[X | Y = y] for each row, of shape (n, d): the mean of m + V u over the components."""
     result = np.empty(data.values.shape[::-1])
     for part in condition(mixture, data):
-        pull = np.tensordot(
-            part.responsibilities * part.gradients(), mixture.covariances, axes=([1, 0], [0, 1])
-        )
+        weighted = part.responsibilities * part.gradients()
+        pull = np.tensordot(weighted, mixture.covariances, axes=([1, 0], [0, 1]))
         result[part.rows] = part.responsibilities.T @ mixture.means + pull
     return result
 
