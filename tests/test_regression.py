@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from scipy import integrate, optimize, special, stats
 
 import deconvlib as dl
-from deconvlib.likelihood.regression import louis, readings, stages, start
+from deconvlib.likelihood.regression import louis, merge, readings, stages, start
 from deconvlib.likelihood.regression.basis import Basis
 from deconvlib.likelihood.regression.cells import Law
 from deconvlib.likelihood.regression.data import Table
@@ -222,14 +222,102 @@ def test_distant_clusters_share_one_line():
     assert curve.predict([-1, 1, 99, 101]) == pytest.approx([-1, 3, 199, 203], abs=0.3)
 
 
-def test_stages_and_workers_give_the_fit_to_all_rows(monkeypatch):
-    whole = dl.regress(Y, OUTCOME, NOISE, Z)
-    monkeypatch.setattr(stages, "PILOT", 200)
-    monkeypatch.setattr(stages, "TASK", 250)
-    staged, shared = (dl.regress(Y, OUTCOME, NOISE, Z, workers=workers) for workers in (1, 2))
+def test_a_narrow_peak_shows_between_cauchy_tails():
+    rng = np.random.default_rng(0)
+    x = rng.standard_cauchy(2000)
+    curve = dl.regress(rng.normal(x, 0.6), rng.normal(1 / (1 + 3 * x**2), 0.2), NOISE)
+    assert curve.predict(GRID) == pytest.approx(1 / (1 + 3 * GRID**2), abs=0.12)
+
+
+def test_a_curve_may_leave_cauchy_tails_at_two_slopes():
+    rng = np.random.default_rng(0)
+    x = rng.standard_cauchy(8000)
+    curve = dl.regress(rng.normal(x, 0.6), rng.normal(np.hypot(1, x), 0.3), NOISE)
+    grid = np.r_[-300, -30, GRID, 30, 300]
+    assert curve.predict(grid) == pytest.approx(np.hypot(1, grid), abs=0.1, rel=0.01)
+
+
+def test_far_noise_does_not_decide_the_slope():
+    rng, noise = np.random.default_rng(0), stats.cauchy(scale=0.3)
+    x = rng.standard_cauchy(1000)
+    y = x + np.r_[30_000, noise.rvs(len(x) - 1, rng)]
+    line = dl.regress(y, rng.normal(x, 0.4), noise, shape="linear")
+    assert near(line, 1) and line.slope == pytest.approx(1, abs=0.1)
+
+
+def test_a_rare_exposure_keeps_its_weight():
+    rng = np.random.default_rng(0)
+    x = rng.gamma(3, size=2000) * (rng.random(2000) < 0.03)
+    line = dl.regress(rng.normal(x, 0.6), rng.normal(x, 0.4), NOISE, shape="linear")
+    assert line.slope_interval() == pytest.approx((1, 1), abs=0.12)
+
+
+@pytest.mark.parametrize("family", ["normal", "binary"])
+def test_a_cauchy_covariate_may_shift_x(family):
+    rng = np.random.default_rng(0)
+    z = rng.standard_cauchy(30_000)
+    x = rng.normal(z / 2)
+    mean = 1 + x - 0.7 * z
+    outcome = rng.normal(mean, 0.5) if family == "normal" else rng.logistic(mean) > 0
+    line = dl.regress(rng.normal(x, 0.6), outcome, NOISE, z, "linear", family)
+    rows = line.summary(0.999).rows
+    for name, truth in ("intercept", 1), ("slope", 1), ("covariate 1", -0.7):
+        assert rows[name][1] < truth < rows[name][2]
+
+
+# Large samples
+
+
+def large_table(kind, n=20_000):
+    """A table and its noise model."""
+    rng = np.random.default_rng(0)
+    x, z = rng.gamma(9, 1 / 3, n), rng.normal(size=(n, 1))
+    levels = {"by row": rng.uniform(0.3, 0.6, n), "exact": np.zeros(n)}.get(kind, np.full(n, 0.5))
+    y, noise = rng.normal(x, levels), as_noise(stats.norm())
+    if kind == "counts":
+        levels = rng.integers(20, 23, n) * 1.0
+        y, noise = rng.binomial(levels.astype(int), x / 12) * 1.0, dl.Binomial(levels)
+    return Table(y, levels, rng.normal(x + z[:, 0], 0.5), z, np.ones(n)), noise
+
+
+@pytest.mark.parametrize("kind", ["constant", "by row", "counts"])
+def test_merged_rows_keep_the_means_and_covariances(kind):
+    table, noise = large_table(kind)
+    few = merge.merged(table, noise, np.ones(1), 0.5)
+    given, kept = (np.column_stack(each[:4]) for each in (table, few))
+    assert few.size < 0.8 * table.size
+    assert few.counts @ kept == pytest.approx(given.sum(axis=0))
+    moments = np.cov(kept.T, aweights=few.counts, ddof=0)
+    assert moments == pytest.approx(np.cov(given.T, ddof=0), rel=0.01, abs=0.01)
+    if kind == "counts":
+        assert {*map(tuple, kept[:, :2])} == {*map(tuple, given[:, :2])}
+
+
+def test_exact_readings_are_not_merged():
+    table, noise = large_table("exact")
+    assert sorted(merge.merged(table, noise, np.ones(1), 0.5).values) == sorted(table.values)
+
+
+def test_a_sample_holds_the_far_rows_at_less_weight():
+    table, noise = large_table("constant")
+    table.values[-1] = 50
+    some = merge.sampled(table, noise, np.arange(60.0), 1000)
+    assert some.counts[some.values == 50] == pytest.approx([1000 / table.size])
+    assert some.counts.sum() == pytest.approx(1000, rel=0.01)
+
+
+@pytest.mark.parametrize("shape", ["smooth", "linear"])
+def test_stages_and_workers_give_the_fit_to_all_rows(shape, monkeypatch):
+    _, y, z, outcome, _ = sample(8000)
+    monkeypatch.setattr(stages, "PILOT", len(y))
+    whole = dl.regress(y, outcome, NOISE, z, shape)
+    monkeypatch.setattr(stages, "PILOT", 300)
+    monkeypatch.setattr(stages, "TASK", 1000)
+    staged, shared = (dl.regress(y, outcome, NOISE, z, shape, workers=k) for k in (1, 2))
     assert shared.predict(GRID) == pytest.approx(staged.predict(GRID), rel=1e-9)
-    low, high = whole.band(GRID, 0.5)
-    assert ((low < staged.predict(GRID)) & (staged.predict(GRID) < high)).all()
+    for exact, quick in (whole, staged), (whole.naive, staged.naive):
+        low, high = exact.band(GRID, 0.2)  # a quarter of a standard error to each side
+        assert ((low < quick.predict(GRID)) & (quick.predict(GRID) < high)).all()
 
 
 def test_a_long_fit_shows_a_bar(monkeypatch, capsys):
@@ -295,6 +383,8 @@ def test_the_summary_and_the_plot_show_both_answers():
     rows = line.summary().rows
     assert rows["slope"] == pytest.approx([line.slope, *line.slope_interval(), line.naive.slope])
     assert rows["intercept"][0] == pytest.approx(line.predict(0, 0))
+    drawn = line.plot(Figure().subplots()).lines[0].get_xdata()[[0, -1]]
+    assert drawn == pytest.approx(stats.norm.ppf([0.01, 0.99]), abs=0.35)
     assert "naive" in str(CURVE.summary()) and "slope=" in repr(line)
     for curve in CURVE, dl.regress(Y, EVENT, NOISE, family="binary"):
         naive, corrected = curve.plot(Figure().subplots()).lines
@@ -319,6 +409,8 @@ def test_the_summary_and_the_plot_show_both_answers():
         ({"covariates": np.ones((len(Y), 51))}, "limit of 50"),
         ({"y": Y[:6], "outcome": OUTCOME[:6]}, "too few"),
         ({"y": Y - X}, "accounts for all the variation"),
+        ({"y": 3 * Z + Y - X, "covariates": Z, "shape": "linear"}, "any covariates leave"),
+        ({"y": 3 * Z + Y / 9, "covariates": Z, "shape": "linear"}, "taken out of y.*more spread"),
         ({"shape": "cubic"}, "shape must be one of"),
         ({"family": "poisson"}, "family must be one of"),
     ],

@@ -118,8 +118,9 @@ def checked_covariates(covariates: Any, y: Any, nan_policy: NanPolicy) -> Array:
 def _check_rows(given: Any, array: NDArray[Any], name: str, y: Any, nan_policy: NanPolicy) -> None:
     """Refuse rows that differ from those of ``y`` in number or labels, or that are not finite."""
     index = labels(given)
-    one_column = np.zeros(len(array)) if index is None else index.to_series().isna().astype(float)
-    one_each(one_column, name, y)
+    blank = np.zeros(len(array))
+    series = None if index is None else type(index.to_series())  # without importing pandas
+    one_each(blank if series is None else series(blank, index), name, y)
     if array.size:
         finite_range(array, name, nan_policy)
 

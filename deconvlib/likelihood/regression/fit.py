@@ -18,8 +18,6 @@ from ..._checks import Array
 from .basis import AMPLITUDES, Basis, Prior
 from .outcome import Expansion
 
-#: The prior is changed if another's log marginal likelihood is higher by so many tolerances.
-BETTER = 10
 #: Newton's method is damped by adding a share of the squared scores to the information. The share
 #: starts at this. It falls by the factor after a step that gains, and rises after one that loses.
 DAMPING, FACTOR = 0.5, 4.0
@@ -33,6 +31,7 @@ class Effort(NamedTuple):
     A climb ends when a step would gain less than half the ``tolerance`` in log posterior. That step
     is then taken without a further look at the data. Only its move of the first ``watched``
     parameters counts, if that is given: rare rows can keep others creeping long after those settle.
+    The prior is changed if another's log marginal likelihood is ``better`` by so much.
     """
 
     priors: int = 4
@@ -40,11 +39,11 @@ class Effort(NamedTuple):
     damping: float = DAMPING
     tolerance: float = 0.05
     watched: int | None = None
+    better: float = 0.5
 
 
-#: From a rough start; and from the fit to a part of a large sample, whose log likelihood is nearly
-#: quadratic.
-FRESH, RESUMED = Effort(), Effort(damping=0.0, tolerance=2.0)
+#: For a rough start.
+FRESH = Effort()
 
 
 class Objective(NamedTuple):
@@ -109,7 +108,7 @@ def fit(objective: Objective, theta: Array, prior: Prior, effort: Effort = FRESH
         mean, covariance, weights = _average(objective, theta, at.gradient, curvature)
         sandwich = covariance + covariance @ (at.squares - curvature) @ covariance
         fits.append(Fit(theta, prior, at, mean, covariance, sandwich, float(evidence)))
-        if weights.max() < weights[prior] + BETTER * effort.tolerance:
+        if weights.max() < weights[prior] + effort.better:
             break
         prior = Prior(*divmod(int(weights.argmax()), len(AMPLITUDES)))
     return fits[-1]

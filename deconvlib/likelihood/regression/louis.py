@@ -35,7 +35,7 @@ from .readings import Batch
 #: No node has less than exp(-this) of a row's largest weight. Smaller numbers slow the arithmetic.
 DEPTH = 200.0
 
-#: For each pair of predictors: posterior × p'' / p, times each two features, summed over the rows.
+#: For each pair of predictors: posterior × p'' / p, times a feature of each, summed over the rows.
 #: The axes are those two features and the node.
 Sums = dict[Pair, Array]
 
@@ -81,10 +81,16 @@ def _expand_batch(model: Model, batch: Batch, theta: Array) -> tuple[Expansion, 
         terms = _calibration(model, batch, theta, features, posterior)
         for total, term in zip((logs, scores, information), terms, strict=True):
             total += term
-    products = (counts * features.T[:, None] * features.T).reshape(-1, len(counts))
-    shape = (model.features.width, model.features.width, -1)
-    sums = {pair: (products @ each).reshape(shape) for pair, each in second.items()}
-    return Expansion.of(logs, scores, information, counts), sums
+    return Expansion.of(logs, scores, information, counts), _sums(model, second, features, counts)
+
+
+def _sums(model: Model, second: dict[Pair, Array], features: Array, counts: Array) -> Sums:
+    products, sums = counts * features.T[:, None] * features.T, {}
+    for pair, weights in second.items():
+        left, right = (model.predictors[kind].feature.max() + 1 for kind in pair)
+        flat = products[:left, :right].reshape(left * right, -1) @ weights
+        sums[pair] = flat.reshape(left, right, -1)
+    return sums
 
 
 def _normalised(logs: Array) -> tuple[Array, Array]:
@@ -158,7 +164,20 @@ def _calibration(
     if batch.within is not None:
         derivatives[TANGENT] = posterior * batch.within.offsets
     design = _chain_rule(model, derivatives, features)
-    return least_squares(design[:, :-1], mean, batch.rows, theta[-1])
+    trust = _trust(model, batch)
+    rows = batch.rows._replace(outcome=trust * batch.rows.outcome)
+    return least_squares(trust[:, None] * design[:, :-1], trust * mean, rows, theta[-1])
+
+
+def _trust(model: Model, batch: Batch) -> Array:
+    """The roots of the rows' weights, which fall where X is in more doubt than it has spread.
+
+    Else one far reading, which may as well be far noise, could decide the slope.
+    """
+    chances, _ = _normalised(batch.log_likelihood + np.log(model.law.masses))
+    x = model.law.middles / np.hypot(model.basis.spread, model.error)
+    variances = np.vecdot(chances, (x - (chances @ x)[:, None]) ** 2)
+    return 1 / np.hypot(1, variances)
 
 
 def _misfit(model: Model, sums: Sums, theta: Array) -> Array:

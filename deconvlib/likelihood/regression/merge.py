@@ -42,23 +42,25 @@ def sampled(table: Table, noise: Noise, cells: Array, size: int) -> Table:
     return table.take(taken)._replace(counts=size / reach[homes[taken]])
 
 
-def merged(table: Table, noise: Noise, effects: Array, width: float) -> Table:
+def merged(table: Table, noise: Noise, effects: Array, width: float, binary: bool = False) -> Table:
     """Fewer rows for a table, given the covariates' effects and the scatter's width."""
-    locate = partial(_coordinates, noise, effects, width)
+    locate = partial(_coordinates, noise, effects, width, binary)
     order, rng = _by_box(table, locate), np.random.default_rng(0)
     blocks = (table.take(order[part]) for part in chunks(table.size))
     return Table.join([_mirrored(rows, np.floor(locate(rows)), rng) for rows in blocks])
 
 
 @np.errstate(all="ignore")
-def _coordinates(noise: Noise, effects: Array, width: float, rows: Table) -> Array:
+def _coordinates(noise: Noise, effects: Array, width: float, binary: bool, rows: Table) -> Array:
     """A column for each row, in which the boxes are unit cubes."""
     residual = (rows.outcome - rows.covariates @ effects) / (SIDE * width)
     error = np.round(np.log(readings.errors(rows, noise)) / LEVEL_SIDE)
     place = readings.as_read(rows, noise) / (SIDE * np.exp(LEVEL_SIDE * error))
     coordinates = [residual, place, error, np.log(rows.levels) / LEVEL_SIDE]
-    # A model may have no meaning between two counts, or two numbers of trials or replicates.
+    # A model may have no meaning between 0 and 1, two counts, or two numbers of replicates.
     discrete = noise.response(rows.levels[0]).discrete
+    if binary:
+        coordinates.append(rows.outcome)
     if discrete:
         coordinates.append(rows.values)
     if discrete or not noise.broadcasts:

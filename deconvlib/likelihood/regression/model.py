@@ -142,7 +142,7 @@ class Predictor(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The model about an estimate of the ``law`` of X.
+    """The model about an estimate of the ``law`` of X, for readings with this typical ``error``.
 
     ``guide`` is a first estimate of the coefficients of the curve and the covariates, which are
     the first parameters. The ``scatter`` about the curve is no narrower than ``floor``, and is:
@@ -155,6 +155,7 @@ class Model:
     """
 
     law: Law
+    error: float
     basis: Basis
     features: Features
     guide: Array

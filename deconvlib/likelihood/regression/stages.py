@@ -18,7 +18,7 @@ from . import readings
 from .basis import Basis, Prior
 from .cells import Law
 from .data import Table
-from .fit import DAMPING, FRESH, RESUMED, Effort, Fit, Objective, fit
+from .fit import DAMPING, FRESH, Effort, Fit, Objective, fit
 from .louis import expand
 from .merge import merged, sampled
 from .model import Model
@@ -28,6 +28,9 @@ from .start import GROSS, Start, calibrate, ordinary_sds
 
 #: The first fit takes so many rows, and each later one up to so many times more.
 PILOT, GROWTH = 5000, 20
+#: A later fit ends with a step of about so many standard errors in each coefficient, and changes
+#: the spline's prior only for this gain in log marginal likelihood.
+LAST_STEP, BETTER = 0.18, 5.0
 #: Rows in one worker's task.
 TASK = 1 << 13
 #: The progress bar counts to the first number, and is two thirds full after so many passes.
@@ -97,8 +100,11 @@ class Stage:
     batches: list[Batch] | None = None
 
     def effort(self, model: Model) -> Effort:
-        """How hard to climb."""
-        return RESUMED._replace(watched=len(model.guide)) if self.batches is None else FRESH
+        """How hard to climb. A later stage starts near the top of a nearly quadratic hill."""
+        if self.batches is not None:
+            return FRESH
+        count = len(model.guide)
+        return Effort(damping=0.0, tolerance=count * LAST_STEP**2, watched=count, better=BETTER)
 
     def objective(self, model: Model) -> Objective:
         """The joint log likelihood."""
@@ -177,9 +183,9 @@ def fit_in_stages(
     naive = stage.naive(basis, binary, None)
     count = len(model.guide)
     for size in later:
-        effects = np.zeros(count - basis.size) if binary else found.mode[basis.size : count]
+        effects = found.mode[basis.size : count]
         width = model.widths(found.mode).min()
-        rows = merged(sampled(table, noise, law.cells, size), noise, effects, width)
+        rows = merged(sampled(table, noise, law.cells, size), noise, effects, width, binary)
         stage = Stage(rows, noise, passes)
         model, found = stage.corrected(model, found.mode, found.prior, start)
         naive = stage.naive(basis, binary, naive)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -61,24 +62,27 @@ def calibrate(pilot: list[Batch], noise: Noise, law: Law, basis: Basis, binary: 
     found = fit(objective, np.zeros(len(sds)), basis.usual)
     guide = found.mean[: design.shape[1]]
     features = Features.of(rows, guesses=design[:, basis.splines + 1])
+    errors = readings.errors(rows, noise)
+    model = Model(law, float(np.median(errors)), basis, features, guide, 0.0, "binary")
     if binary:
-        return Start(Model(law, basis, features, guide, 0, "binary"), found.prior, 1, 1)
+        return Start(model, found.prior, 1.0, 1.0)
 
     # The residuals hold the scatter, and also the curve's variance given the reading.
-    curve, residual = columns @ guide[: basis.size], np.exp(found.mean[-1])
+    curve = columns @ guide[: basis.size]
+    residual = np.exp(found.mean[-1])
     blur = np.average(weights @ curve**2 - (weights @ curve) ** 2, weights=rows.counts)
     width = np.sqrt(max(residual**2 - blur, LEAST_SHARE * residual**2))
 
     # A scatter under half the curve's rise across a cell would make the sum over cells jagged.
-    steps = np.minimum(np.diff(law.cells), readings.errors(rows, noise)[:, None])
+    steps = np.minimum(np.diff(law.cells), errors[:, None])
     rises = steps * (slopes @ guide[: basis.size])
     floor = max(np.sqrt(np.median(np.vecdot(weights, rises**2))) / 2, LEAST_SCATTER)
 
     ties = np.unique(rows.outcome, return_counts=True)[1].max() - 1
-    scatter: Literal["normal", "any"] = "any"
-    if basis.splines and ties < HEAPED * rows.size:
-        scatter = "normal"
-    model = Model(law, basis, features, guide, floor, scatter)
+    has_density = ties < HEAPED * rows.size
+    model = replace(
+        model, floor=floor, scatter="normal" if basis.splines and has_density else "any"
+    )
     return Start(model, found.prior, width, residual)
 
 
