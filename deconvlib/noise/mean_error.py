@@ -32,16 +32,51 @@ BINDING = 1e3
 
 
 @dataclass(frozen=True, eq=False)
+class SymmetricErrors:
+    """Errors of one symmetric law, whose pairs give these absolute half-differences."""
+
+    halves: Sample
+
+    def mean_of(self, repeats: int) -> MeanError:
+        """The law of the mean of so many of them."""
+        return MeanError(self, repeats)
+
+    def least_seen(self, peak: float = 1.0) -> float:
+        """The level at which a characteristic function is lost in its sampling error."""
+        return min(SEEN / np.sqrt(self.halves.size), peak / 2)
+
+    @cached_property
+    def scales(self) -> tuple[float, float]:
+        """A typical half-difference, and the greatest that matters."""
+        zeros = self.halves.shares[0]  # rounding can make them the majority, so they do not count
+        typical = float(self.halves.quantile(zeros + (1 - zeros) * TYPICAL))
+        return typical, min(float(self.halves.values[-1]), WIDEST * typical)
+
+    @cached_property
+    def transform(self) -> tuple[Array, Array]:
+        """Frequencies, and the half-differences' characteristic function for as far as it shows."""
+        typical, widest = self.scales
+        u = np.geomspace(LOWEST / widest, HIGHEST / typical, FREQUENCIES)
+        observed = np.cos(np.outer(u, self.halves.values)) @ self.halves.shares
+        seen = np.minimum.accumulate(observed) > self.least_seen(observed[0])
+        return u[seen], observed[seen]
+
+
+@dataclass(frozen=True, eq=False)
 class MeanError(Additive):
-    """Y = X + the mean of so many errors, which are symmetric and give these half-differences.
+    """Y = X + the mean of so many of these ``errors``.
 
     The mean of two has the half-differences' own law. In general its characteristic function at u
     is theirs at 2 u / repeats, to the power repeats / 2.
     """
 
-    halves: Sample
+    errors: SymmetricErrors
     repeats: int
     symmetric = True
+
+    @property
+    def halves(self) -> Sample:
+        return self.errors.halves
 
     @property
     def size(self) -> float:
@@ -54,27 +89,17 @@ class MeanError(Additive):
     def _power(self, half: Function, u: Array) -> Array:
         values = half(u).real
         # A single measurement takes a square root, which would magnify mere sampling error.
-        least = self._unseen(1.0) if self.repeats == 1 else 0
+        least = self.errors.least_seen() if self.repeats == 1 else 0
         return np.where(values > least, values, 0) ** (self.repeats / 2)
-
-    def _unseen(self, peak: float) -> float:
-        """The level at which a characteristic function is lost in its sampling error."""
-        return min(SEEN / np.sqrt(self.size), peak / 2)
 
     @cached_property
     def table(self) -> Table:
         """The mixture of centred normal laws whose characteristic function is nearest."""
-        values, shares = self.halves.values, self.halves.shares
-        # Rounding can make most of the half-differences zero, so the least one does not count.
-        typical = float(self.halves.quantile(shares[0] + (1 - shares[0]) * TYPICAL))
-        widest = min(float(values[-1]), WIDEST * typical)
-        u = np.geomspace(LOWEST / widest, HIGHEST / typical, FREQUENCIES)
-        observed = np.cos(np.outer(u, values)) @ shares
-        seen = np.minimum.accumulate(observed) > self._unseen(observed[0])
-
+        typical, widest = self.errors.scales
+        u, observed = self.errors.transform
         power = self.repeats / 2
         sds = np.geomspace(NARROWEST * typical, widest, SCALES) / np.sqrt(power)
-        weights = _mixing_weights(sds, u[seen] * power, observed[seen] ** power, self.size)
+        weights = _mixing_weights(sds, u * power, observed**power, self.size)
         used = weights > 0
         return Table.of_normals(weights[used], np.zeros(used.sum()), sds[used])
 

@@ -37,12 +37,11 @@ class Pairs(NamedTuple):
     shares: Array
 
     @classmethod
-    def of(cls, table: Array, offsets: Array, counts: Array | None) -> Pairs:
-        """The pairs in the rows of a table, less the columns' offsets. Rows may have ``counts``."""
+    def of(cls, table: Array, offsets: Array, counts: Array) -> Pairs:
+        """The pairs in the rows of a table that are seen so many times, less the offsets."""
         columns = _aligned(table, offsets)
         first, second = (columns[which].ravel() for which in _compared(len(offsets)))
-        shares = _shares(columns) if counts is None else _shares(columns) * counts
-        pairs = cls(first, second, np.resize(shares, len(first)))
+        pairs = cls(first, second, np.resize(_shares(columns) * counts, len(first)))
         return pairs.where(np.isfinite(first) & np.isfinite(second))
 
     def where(self, condition: NDArray[np.bool_]) -> Pairs:

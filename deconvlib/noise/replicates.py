@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,11 @@ from .._checks import LINE, Array, Which, numbers
 from .._rows import FEWEST, Rows
 from .._sample import pilot
 from .levels import Classes
-from .mean_error import MeanError
+from .mean_error import SymmetricErrors
 from .model import Noise, NoiseModel, Reader
 from .pairs import Pairs, column_offsets, half_differences
 from .pairwise import fit_variance_function
 from .response import Response
-from .variance import ScaledError
 
 #: Errors are taken to be skewed or to go with the level if the pairs have a trend of so many
 #: standard errors (the 1% level).
@@ -87,8 +85,8 @@ class Replicates(NoiseModel):
         offsets = column_offsets(table)
         pairs = Pairs.of(table, offsets, counts)
         if self._needs_variance_function(pairs):
-            return RowMeans(offsets, partial(ScaledError, fit_variance_function(pairs)))
-        return RowMeans(offsets, partial(MeanError, half_differences(rows, offsets)))
+            return RowMeans(offsets, fit_variance_function(pairs).mean_of)
+        return RowMeans(offsets, SymmetricErrors(half_differences(rows, offsets)).mean_of)
 
     def _needs_variance_function(self, pairs: Pairs) -> bool:
         return pairs.trend(TREND_ERRORS)
@@ -167,13 +165,13 @@ class WholeNumbers(Classes):
         return levels.astype(np.intp)
 
 
-def _pilot_rows(rows: Rows) -> tuple[Array, Array | None]:
+def _pilot_rows(rows: Rows) -> tuple[Array, Array]:
     """A pilot sample of the rows that have weight, with NaN in every gap, and their frequencies."""
     part = pilot(len(rows.y))
     table = rows.y[part].astype(float)
-    kept = rows.batch(part, np.arange(len(table), dtype=float))
-    table = table[kept.values.astype(int)]
-    return np.where(np.isfinite(table), table, np.nan), kept.counts
+    seen = np.isfinite(table)
+    kept, counts = rows.used(part, seen.any(axis=1))
+    return np.where(seen, table, np.nan)[kept], counts
 
 
 def _refuse_episodes(table: Array) -> None:

@@ -101,6 +101,10 @@ class VarianceFunction:
         """s(x)."""
         return np.exp(polynomial.polyval(self.axis.place(x), self.parameters[CURVE]))
 
+    def mean_of(self, repeats: int) -> ScaledError:
+        """The law of the mean of so many measurements."""
+        return ScaledError(self, repeats)
+
 
 @dataclass(frozen=True, eq=False)
 class ScaledError(Response):
