@@ -169,7 +169,7 @@ class PairModel:
         """The errors at the posterior mode, with the standard errors of Laplace's approximation."""
         own = slice(len(self.sds))
         parameters = self.guess.parameters + self.sds * mode.theta[own]
-        errors = np.linalg.cholesky(np.linalg.inv(mode.curvature)[own, own]).T * self.sds
+        errors = mode.errors(own) * self.sds
         return replace(self.guess, parameters=parameters, errors=list(errors))
 
     def means(self, theta: Array) -> tuple[Array, Array]:

@@ -36,6 +36,13 @@ class Point(NamedTuple):
         damped = self.curvature + damping * np.eye(len(self.theta))
         return np.linalg.solve(damped, self.gradient).astype(float)
 
+    def errors(self, some: slice) -> Array:
+        """The standard errors of some of the parameters, a row for each independent direction."""
+        precisions, directions = np.linalg.eigh(self.curvature)
+        # No precision is under the prior's, but for rounding.
+        errors = directions[some].T / np.sqrt(precisions.clip(1))[:, None]
+        return np.linalg.qr(errors).R  # as few rows as parameters, with the same covariance
+
 
 class Search:
     """A climb towards the posterior mode, which can be taken up again. It stands at ``best``."""
