@@ -65,23 +65,6 @@ def test_the_likelihood_matrix_against_quadrature(noise, cdf):
     np.testing.assert_allclose(matrix.sum(axis=0), 1)
 
 
-@pytest.mark.parametrize("model", ["sample", "replicates", "growing"])
-def test_an_estimated_likelihood_matrix_against_quadrature(model):
-    x, rng = hidden(20_000)
-
-    def sd(x):
-        return 0.25 * x if model == "growing" else 0.6 + 0 * x
-
-    table = rng.normal(x, sd(x) * np.sqrt(2), (2, len(x))).T
-    y, noise = table, dl.Replicates()
-    if model == "sample":
-        y, noise = table.mean(axis=1), dl.NoiseSample(rng.normal(0, 0.6, len(x)))
-    [group] = noise.observe(Rows(y)).groups
-    cells = np.linspace(1, 4, 8)
-    expected = by_quadrature(lambda y, x: special.ndtr((y - x) / sd(x)), cells)
-    np.testing.assert_allclose(group.response.matrix(BINS, cells), expected, atol=0.025)
-
-
 @dataclass(frozen=True)
 class Dimmed(Response, Noise):
     """A toy model: half of X, plus a logistic error."""

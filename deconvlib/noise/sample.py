@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +15,10 @@ from ..characteristic import of_points
 from .additive import Additive, Function
 from .law import Table
 from .model import Noise, NoiseModel, Observations, check_additive
+from .tail import Tail, heavy_tail
 
-#: So many blanks lie beyond each end of the sample, if its tail is as heavy as Cauchy's.
-UNSEEN = 0.5
-#: The index of their tail comes from so many of the outermost blanks.
-OUTERMOST = 10
-#: That tail is tabulated at these levels.
-TAIL_LEVELS = 1 - np.geomspace(1, 1e-4, 25)
+#: The blanks' variance is matched within so many spreads of their median, where it is steady.
+BULK = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,35 +36,51 @@ class SampledError(Additive):
         """The blanks, smoothed by `deconvolve` itself as exact values.
 
         Left raw they have no tails, and X would be given false ones to explain the errors that are
-        larger than any seen. Heavy-tailed blanks also go on beyond each end, as Pareto's law does.
+        larger than any seen. A heavy tail is too sparse and too long for that smoothing, so a
+        generalised Pareto law takes its place.
         """
         from ..likelihood.estimator import smooth  # which in turn needs the noise models
 
         law = smooth(self.blanks)
-        low, high = (_tail(self.blanks, side) for side in (-1, 1))
-        knots = np.unique(np.r_[low[0], law.knots, high[0]])
-        beyond = np.interp(knots, *high) - np.interp(-knots, -low[0], low[1])
-        return Table.of(knots, law.cdf(knots) + beyond * UNSEEN / self.size)
+        knots = np.unique(law.knots)
+        table = _with_variance_of(self.blanks, Table.of(knots, law.cdf(knots)))
+        for side in (-1, 1):
+            if tail := heavy_tail(self.blanks, side):
+                table = _with_tail(table, tail, side)
+        return table
 
-    def quantile(self, q: Any) -> Array:
+    def quantile(self, q: ArrayLike) -> Array:
         return self.blanks.quantile(q)
 
     def characteristic(self, top: float, window: float) -> Function:
         return of_points(self.blanks.values - self.blanks.centre, self.blanks.shares, top, window)
 
 
-def _tail(blanks: Sample, side: int) -> tuple[Array, Array]:
-    """Points outwards from the outermost blank, and the levels of a Pareto tail at them.
+def _with_variance_of(blanks: Sample, table: Table) -> Table:
+    """The table, stretched to undo what smoothing did to the variance.
 
-    It is two standard errors heavier than Hill's (1975) estimate, but no heavier than Cauchy's. Its
-    mass goes as the square of that estimate, so that light-tailed blanks keep their variance.
+    A few per cent there would move the variance of X, and the slope of a regression, by as much.
     """
-    distances = (side * (blanks.values - blanks.centre))[::-side].clip(0) + blanks.spread
-    outer = np.log(distances[: OUTERMOST + 1])
-    hill = min(np.mean(outer[:-1] - outer[-1]), 1)
-    power = min(hill * (1 + 2 / np.sqrt(OUTERMOST)), 1)
-    reach = distances[0] * (1 - TAIL_LEVELS) ** -power - blanks.spread
-    return blanks.centre + side * reach, hill**2 * TAIL_LEVELS
+
+    def clipped(errors: Array) -> Array:
+        return (errors - blanks.centre).clip(-BULK * blanks.spread, BULK * blanks.spread)
+
+    middles = (table.knots[1:] + table.knots[:-1]) / 2
+    smoothed = np.cov(clipped(middles), aweights=np.diff(table.levels), ddof=0)
+    seen = np.cov(clipped(blanks.values), aweights=blanks.shares, ddof=0)
+    stretch = np.sqrt(seen / smoothed * blanks.size / (blanks.size - 1))
+    return Table(table.knots + (stretch - 1) * clipped(table.knots), table.levels)
+
+
+def _with_tail(table: Table, tail: Tail, side: int) -> Table:
+    """The table, with its mass past the tail's first point moved as the tail says."""
+    knots = np.union1d(table.knots, tail.points)
+    levels = table.cdf(knots)
+    end = (1 + side) / 2  # the level that the tail leads to
+    shares = np.interp(side * knots, side * tail.points, tail.shares)
+    pareto = end + (table.cdf(tail.points[0]) - end) * shares
+    past = side * (knots - tail.points[0]) > 0
+    return Table.of(knots, levels + tail.weight * past * (pareto - levels))
 
 
 class NoiseSample(NoiseModel):
@@ -104,7 +116,7 @@ class Common(Noise):
 
     error: Additive
 
-    def response(self, level: Any) -> Additive:
+    def response(self, level: float) -> Additive:
         return self.error
 
     def screen(self, observed: Observations, rows: Rows) -> Observations:
