@@ -159,6 +159,12 @@ def test_the_search_finds_the_mode_of_a_poisson_regression(rng):
     assert cost(found.theta) < optimize.minimize(cost, np.zeros(3)).fun + 0.3
 
 
+def test_one_wild_reading_does_not_decide_the_variance_function(rng):
+    table = LAW.rvs((3000, 1), rng) * rng.gamma(9, 1 / 9, (3000, 2))
+    table[0, 0] = 99_999_999
+    assert distance(dl.deconvolve(table, dl.Replicates()), LAW) < 0.035
+
+
 @pytest.mark.parametrize("errors", ["in proportion", "normal in cube roots"])
 def test_the_share_of_small_eaters_is_unbiased(rng, errors):
     """Two days of a survey like NHANES. In cube roots, the errors' skewness changes with X."""

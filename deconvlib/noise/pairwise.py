@@ -37,9 +37,11 @@ SKEWED, SKEWED_SCALE = (-0.25, -1.5, 1.95, 3.9, 0.55, 1), -0.7
 RARE_ODDS, RARE_MEAN, RARE_WIDTH = (part.stop - 1 for part in (ODDS, MEANS, WIDTHS))
 #: A difference is gross if it is this many times s: five standard deviations, for normal errors.
 GROSS = 7
-#: With this share of their mean added, for the sake of ties, the logarithms of the differences of
+#: Gross errors are clipped at this many times their median size, lest one decide their law.
+WILD = 5
+#: With this share of their median added, for the sake of ties, the logarithms of the differences of
 #: normal errors average this much under log s.
-TIES, LOG_GAP = 0.02, 0.25
+TIES, LOG_GAP = 0.025, 0.25
 #: After so many steps, the leading search is nearly always the one that would end best.
 TRIAL_STEPS = 5
 
@@ -81,8 +83,11 @@ def _regressed(places: Array, pairs: Pairs) -> VarianceFunction:
     scores = _scores(pairs.size, NODES)
     nodes = sample.quantile(special.ndtr(scores)) + APART * (sample.spread or 1) * scores
     axis, gaps = Axis.of(nodes, scores), pairs.gaps
-    logs = np.log(gaps + TIES * (gaps.mean() or 1)) + LOG_GAP
-    curve = np.linalg.lstsq(polynomial.polyvander(axis.place(places), DEGREE), logs)[0]
+    typical = np.median(gaps[gaps > 0]) if gaps.any() else 1
+    logs = np.log(gaps + TIES * typical) + LOG_GAP
+    design = polynomial.polyvander(axis.place(places), DEGREE)
+    ridge = np.diag([0] + [1] * DEGREE)  # as much as one pair, lest a few give a wild cubic
+    curve = np.linalg.solve(design.T @ design + ridge, logs @ design)
     return VarianceFunction(axis, np.r_[curve, MIXTURE_MEANS], pairs.size)
 
 
@@ -101,6 +106,8 @@ def _with_gross_errors(pairs: Pairs, centre: float) -> VarianceFunction | None:
     ordinary = pairs.where(~gross)
     guess = _regressed(ordinary.means, ordinary)
     errors = (other - sound)[gross] / guess.scale(sound[gross])
+    reach = WILD * np.median(np.abs(errors))
+    errors = errors.clip(-reach, reach)
     parameters = guess.parameters.copy()
     parameters[RARE_ODDS] = np.log(count / (2 * pairs.size))
     parameters[RARE_MEAN] = errors.mean()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,12 +13,13 @@ from .._checks import Array, column
 from .._rows import Rows
 from .._sample import Sample
 from ..characteristic import of_points
-from .additive import Additive, Function
+from .additive import Additive, Function, Tabulated
 from .law import Table
 from .model import Noise, NoiseModel, Observations, check_additive
+from .response import NUDGE, Response
 from .tail import Tail, heavy_tail
 
-#: The blanks' variance is matched within so many spreads of their median, where it is steady.
+#: The blanks' variance is taken within so many spreads of their median, where it is steady.
 BULK = 4
 
 
@@ -49,6 +51,12 @@ class SampledError(Additive):
                 table = _with_tail(table, tail, side)
         return table
 
+    def variants(self) -> Sequence[Response]:
+        """The first is an exact shift, which no amount of data can tell from a shift of X."""
+        shift = NUDGE * np.sqrt(_bulk_variance(self.blanks) / self.size)
+        shifted = Tabulated(Table(self.table.knots + shift, self.table.levels))
+        return [shifted, *super().variants()[1:]]
+
     def quantile(self, q: ArrayLike) -> Array:
         return self.blanks.quantile(q)
 
@@ -56,20 +64,26 @@ class SampledError(Additive):
         return of_points(self.blanks.values - self.blanks.centre, self.blanks.shares, top, window)
 
 
+def _clipped(errors: Array, blanks: Sample) -> Array:
+    """The errors less the blanks' median, and no further from it than the bulk."""
+    return (errors - blanks.centre).clip(-BULK * blanks.spread, BULK * blanks.spread)
+
+
+def _bulk_variance(blanks: Sample) -> float:
+    """The unbiased variance of the clipped blanks."""
+    variance = np.cov(_clipped(blanks.values, blanks), aweights=blanks.shares, ddof=0)
+    return float(variance * blanks.size / (blanks.size - 1))
+
+
 def _with_variance_of(blanks: Sample, table: Table) -> Table:
     """The table, stretched to undo what smoothing did to the variance.
 
     A few per cent there would move the variance of X, and the slope of a regression, by as much.
     """
-
-    def clipped(errors: Array) -> Array:
-        return (errors - blanks.centre).clip(-BULK * blanks.spread, BULK * blanks.spread)
-
     middles = (table.knots[1:] + table.knots[:-1]) / 2
-    smoothed = np.cov(clipped(middles), aweights=np.diff(table.levels), ddof=0)
-    seen = np.cov(clipped(blanks.values), aweights=blanks.shares, ddof=0)
-    stretch = np.sqrt(seen / smoothed * blanks.size / (blanks.size - 1))
-    return Table(table.knots + (stretch - 1) * clipped(table.knots), table.levels)
+    smoothed = np.cov(_clipped(middles, blanks), aweights=np.diff(table.levels), ddof=0)
+    stretch = np.sqrt(_bulk_variance(blanks) / smoothed)
+    return Table(table.knots + (stretch - 1) * _clipped(table.knots, blanks), table.levels)
 
 
 def _with_tail(table: Table, tail: Tail, side: int) -> Table:
