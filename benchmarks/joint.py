@@ -7,20 +7,22 @@ accuracy  The integrated squared error, as a ratio to that of the usual method: 
           constants of deconvolve_joint were chosen on these targets, with three repeats.
 speed     CPU time at n = 2,000, beside pygmmis with one to six components. It needs
           `pip install pygmmis`, and counts the time of the processes that pygmmis starts.
-growth    CPU time and peak memory, from ten thousand rows to a million.
+growth    CPU time, peak memory and squared error, from ten thousand rows to a million, with one
+          error covariance for all rows and with one for each.
 
-Every row has an error covariance of its own. The errors' standard deviations are about a third, a
-half and two thirds of the targets', in turn from one repeat to the next.
+Elsewhere, every row has an error covariance of its own. The errors' standard deviations are about a
+third, a half and two thirds of the targets', in turn from one repeat to the next.
 """
 
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
-import tracemalloc
 import zlib
 from collections.abc import Callable
 from functools import cache, partial
+from time import process_time
 from typing import Any
 
 import numpy as np
@@ -29,8 +31,10 @@ from scipy.cluster.vq import kmeans2
 
 from deconvlib import deconvolve_joint
 from deconvlib._checks import Array
+from deconvlib._mixture.em import component_parameters
 from deconvlib._mixture.model import Batch, Mixture, Observations, floored, totals
 
+from . import timing
 from .report import machine, table
 
 NOISE_LEVELS = (0.35, 0.5, 0.65)
@@ -38,6 +42,8 @@ NOISE_LEVELS = (0.35, 0.5, 0.65)
 #: in log-likelihood below the tolerance.
 EM_SIZES, EM_STEPS, EM_TOLERANCE = 10, 100, 0.02
 PYGMMIS_SIZES = 6
+#: The targets whose growth is measured: clusters, a curve, heavy tails, and five dimensions.
+GROWTH_TARGETS = ("three", "wave", "student", "clus5")
 #: Draws from a target with which to integrate the squared error.
 PROBES = 1500
 
@@ -118,11 +124,14 @@ TARGETS: dict[str, Any] = {
 }
 
 
-def draw(name: str, n: int, repeat: int) -> tuple[Array, Array]:
-    """Seeded noisy points, and their errors' covariances."""
+def draw(name: str, n: int, repeat: int, *, common: bool = False) -> tuple[Array, Array]:
+    """Seeded noisy points, and their errors' covariances: one for each, or a ``common`` one."""
     rng = np.random.default_rng([zlib.crc32(name.encode()), n, repeat])
     x = TARGETS[name].rvs(n, random_state=rng)
-    d, level = x.shape[1], NOISE_LEVELS[repeat % len(NOISE_LEVELS)]
+    d = x.shape[1]
+    level = NOISE_LEVELS[repeat % len(NOISE_LEVELS)]
+    if common:
+        return rng.normal(x, level), level**2 * np.eye(d)
     roots = level * (np.eye(d) + rng.normal(0, 0.3 / np.sqrt(d), (n, d, d)))
     roots *= rng.uniform(0.5, 1.4, (n, 1, 1))
     return x + (roots @ rng.normal(size=(n, d, 1)))[..., 0], roots @ roots.mT
@@ -131,7 +140,8 @@ def draw(name: str, n: int, repeat: int) -> tuple[Array, Array]:
 @cache
 def _probes(name: str) -> tuple[Array, Array, Array]:
     """Draws from the target and from a wider law, the density there, and importance weights."""
-    rng, target = np.random.default_rng(0), TARGETS[name]
+    rng = np.random.default_rng(0)
+    target = TARGETS[name]
     x = target.rvs(PROBES, random_state=rng)
     wide = stats.multivariate_t(x.mean(axis=0), np.cov(x.T), df=6)
     x = np.vstack([x, wide.rvs(PROBES // 3, random_state=rng)])
@@ -144,29 +154,40 @@ def squared_error(name: str, estimate: Any) -> float:
     return float((estimate.pdf(x) - truth) ** 2 @ weights)
 
 
+def plain_em(mixture: Mixture, data: Observations) -> tuple[Mixture, float]:
+    """The algorithm of Bovy, Hogg and Roweis, and the log-likelihood that it reaches."""
+    reached = -np.inf
+    for _ in range(EM_STEPS):
+        sums = totals(mixture, Batch.whole(data))
+        if sums.log_likelihood - reached < EM_TOLERANCE:
+            break
+        reached = sums.log_likelihood
+        _, means, v = mixture
+        counts = sums.counts[:, None, None]
+        shift = v @ sums.gradient / counts
+        v = v + v @ (sums.scatter - sums.information) @ v / counts - shift @ shift.mT
+        mixture = Mixture(sums.counts / data.size, means + shift[..., 0], floored(v))
+    return mixture, reached
+
+
 def usual_method(y: Array, noise: Array) -> Normals:
     """Plain EM from a k-means start, for each size, and the size with the least BIC."""
-    (n, d), fits = y.shape, []
+    n, d = y.shape
+    fits = []
     data = Observations(y.T.copy(), noise.transpose(1, 2, 0).copy(), np.ones((d, 1), bool))
     for size in range(1, EM_SIZES + 1):
         means, labels = kmeans2(y, size, minit="++", rng=0)
         within = np.tile(np.cov((y - means[labels]).T), (size, 1, 1))
-        mixture, reached = Mixture(np.full(size, 1 / size), means, within), -np.inf
-        for _ in range(EM_STEPS):
-            sums, (_, means, v) = totals(mixture, Batch.whole(data)), mixture
-            if sums.log_likelihood - reached < EM_TOLERANCE:
-                break
-            counts, reached = sums.counts[:, None, None], sums.log_likelihood
-            shift = v @ sums.gradient / counts
-            v = v + v @ (sums.scatter - sums.information) @ v / counts - shift @ shift.mT
-            mixture = Mixture(sums.counts / n, means + shift[..., 0], floored(v))
-        fits.append((size * (d + 1) * (d + 2) / 2 * np.log(n) - 2 * reached, mixture))
+        mixture, log_likelihood = plain_em(Mixture(np.full(size, 1 / size), means, within), data)
+        bic = size * component_parameters(d) * np.log(n) - 2 * log_likelihood
+        fits.append((bic, mixture))
     weights, means, covariances = min(fits, key=lambda fit: fit[0])[1]
     return Normals(weights, means, list(covariances))
 
 
 def accuracy(repeats: int) -> None:
-    sizes, ratios = (400, 2000), {}
+    sizes = (400, 2000)
+    ratios = {}
 
     def error(method: Callable[[Array, Array], Any], name: str, n: int) -> float:
         return sum(squared_error(name, method(*draw(name, n, r))) for r in range(repeats))
@@ -208,15 +229,15 @@ def speed(repeats: int) -> None:
 
 def growth(repeats: int) -> None:
     rows = []
-    for name in ("three", "wave"):
-        for n in (10**4, 10**5, 10**6):
-            y, noise = draw(name, n, 1)
-            tracemalloc.start()
-            time = seconds(partial(deconvolve_joint, y, noise))
-            memory = tracemalloc.get_traced_memory()[1] / (y.nbytes + noise.nbytes)
-            tracemalloc.stop()
-            rows.append([name, f"{n:,}", f"{time:.1f}", f"{memory:.1f}"])
-    header = ["target", "n", "CPU seconds, while tracing memory", "peak memory / input"]
+    for name, common, n in itertools.product(GROWTH_TARGETS, (True, False), (10**4, 10**5, 10**6)):
+        y, noise = draw(name, n, 1, common=common)
+        start = process_time()
+        estimate = deconvolve_joint(y, noise)
+        time = process_time() - start
+        memory = timing.peak(partial(deconvolve_joint, y, noise)) / (y.nbytes + noise.nbytes)
+        figures = [f"{time:.1f}", f"{memory:.1f}", f"{squared_error(name, estimate):.1e}"]
+        rows.append([name, "one" if common else "one a row", f"{n:,}", *figures])
+    header = ["target", "covariances", "n", "CPU seconds", "peak memory / input", "squared error"]
     table("One fit to a large sample", header, rows)
 
 

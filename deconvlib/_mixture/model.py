@@ -20,7 +20,7 @@ from .._checks import Array, Which, chunks
 
 #: The fewest and most pairs of a row and a component handled at a time. The temporaries then stay
 #: in the cache, and a short pass does not spend its time in claiming fresh memory.
-FEWEST_PAIRS, MOST_PAIRS = 1 << 12, 1 << 14
+FEWEST_PAIRS, MOST_PAIRS = 1 << 12, 1 << 15
 #: The least variance in any direction, for data of unit spread. Exact ties and exact linear
 #: relations would otherwise make the likelihood infinite.
 LEAST_VARIANCE = 1e-11
@@ -137,10 +137,12 @@ def condition(mixture: Mixture, data: Observations) -> Iterator[Conditional]:
     means = mixture.means.T[..., None].copy()
     covariances = mixture.covariances.transpose(1, 2, 0)[..., None].copy()
     log_weights = np.log(mixture.weights)[:, None]
-    pairs = min(max(data.size, FEWEST_PAIRS), MOST_PAIRS)
+    alike = data.noise.shape[-1] == data.seen.shape[-1] == 1  # the rows then share their whiteners
+    pairs = min(max(2 * data.size, FEWEST_PAIRS), MOST_PAIRS)
     for rows in chunks(data.size, pairs // len(log_weights) + 1):
         values, noise, seen = data.take(rows)
-        whiteners, log_determinants = _whiten(covariances + noise[:, :, None], seen)
+        if rows.start == 0 or not alike:
+            whiteners, log_determinants = _whiten(covariances + noise[:, :, None], seen)
         residuals = np.einsum("ab...,b...->a...", whiteners, values[:, None] - means)
         terms = np.einsum("a...,a...->...", residuals, residuals)
         terms *= -0.5

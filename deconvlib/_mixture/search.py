@@ -46,8 +46,8 @@ TEMPERATURE = 0.75
 #: Fits with less weight than this are left out of the average.
 NEGLIGIBLE = 1e-3
 #: A large sample is seen through subsamples of these sizes, with so many steps on each. One of
-#: over half of the rows gives way to the sample itself, which ends the fit.
-SUBSAMPLES = ((1 << 12, 32), (1 << 14, 5), (1 << 16, 2))
+#: half of the rows or more gives way to the sample itself, which ends the fit.
+SUBSAMPLES = ((1 << 12, 28), (1 << 14, 4), (1 << 15, 2))
 #: The last subsample has at least this share of the rows, so that more data never stop helping.
 LAST_SHARE = 1 / 16
 #: Before the last subsample, a row counts against the priors as at most this many, which is about
@@ -145,17 +145,19 @@ def _stages(data: Observations, moments: Mixture) -> Stages:
     """The batches that every fit goes through: a small sample whole, a large one by subsamples."""
     # Choices among rows in this order depend neither on the order given nor on the axes.
     order = np.argsort(log_density(moments, data))
-    *early, (last_size, last_steps) = SUBSAMPLES
-    if data.size <= 2 * early[0][0]:
+    first_size, _ = SUBSAMPLES[0]
+    if data.size <= 2 * first_size:
         return [(Batch.whole(data.take(order)), STEPS)]
+
     sampler = Sampler(data, order, moments)
+    *early, (last_size, last_steps) = SUBSAMPLES
+    last_size = max(last_size, int(LAST_SHARE * data.size))
     stages: list[tuple[Batch, int]] = []
-    for size, steps in early:
+    for size, steps in [*early, (last_size, last_steps)]:
         if data.size <= 2 * size:
             return [*stages, (Batch.whole(data), steps)]
-        stages.append(
-            (sampler.draw(size).scaled_to(min(CALIBRATION_GAIN * size, data.size)), steps)
-        )
-    last_size = max(last_size, int(LAST_SHARE * data.size))
-    last = Batch.whole(data) if data.size <= 2 * last_size else sampler.draw(last_size)
-    return [*stages, (last, last_steps)]
+        batch = sampler.draw(size)
+        if size < last_size and CALIBRATION_GAIN * size < data.size:
+            batch = batch.scaled_to(CALIBRATION_GAIN * size)
+        stages.append((batch, steps))
+    return stages

@@ -26,11 +26,9 @@ from .starts import k_means
 
 # These were chosen on the targets of benchmarks/joint.py, with 1e5 and 1e6 rows.
 
-#: The sizes of the guides. The first finds the tails that one normal law misses, for the second.
-GUIDE_SIZES = (8, 40)
-#: The most parameters in a guide. Calibration costs their square for each row.
-GUIDE_PARAMETERS = 600
-#: The rows and the steps of EM that fit a guide. It has to cover the data, not to fit them well.
+#: The most components in the guide, and the most parameters: calibration costs their square.
+GUIDE_SIZE, GUIDE_PARAMETERS = 40, 600
+#: The rows and the steps of EM that fit the guide. It has to cover the data, not to fit them well.
 GUIDE_ROWS, GUIDE_STEPS = 1 << 12, 10
 #: The importance that every row has. Rarity and surprise each add up to one more, on average.
 BASE_IMPORTANCE = 2
@@ -43,26 +41,23 @@ class Sampler:
     """Draws calibrated subsamples. It takes the rows in ``order``, and uses no random numbers."""
 
     def __init__(self, data: Observations, order: NDArray[np.intp], normal: Mixture) -> None:
-        self.data, self.order = data, order
-        self.guide = normal
-        self.importance = _importance(normal, data)
-        most = GUIDE_PARAMETERS // component_parameters(len(data.values))
-        for size in GUIDE_SIZES:
-            self.guide = _refined(self.guide, self._systematic(GUIDE_ROWS), min(size, most))
-            self.importance = _importance(self.guide, data)
+        self.data = data
+        self.order = order
+        self.guide = _guide(normal, self._systematic(_importance(normal, data), GUIDE_ROWS))
+        self.importance = _importance(self.guide, data)
         self.totals = totals(self.guide, Batch.whole(data))
 
     def draw(self, size: int) -> Batch:
         """At most ``size`` rows, with weights that add up to the size of the sample."""
-        return calibrate(self._systematic(size), self.guide, self.totals)
+        return calibrate(self._systematic(self.importance, size), self.guide, self.totals)
 
-    def _systematic(self, size: int) -> Batch:
+    def _systematic(self, importance: Array, size: int) -> Batch:
         """Rows at equal steps of the cumulative importance, weighted by one over their chances."""
-        cumulative = self.importance[self.order]
+        cumulative = importance[self.order]
         np.cumsum(cumulative, out=cumulative)
         places = cumulative.searchsorted((np.arange(size) + 0.5) / size)
         rows = self.order[np.unique(places)]
-        chances = np.minimum(size * self.importance[rows], 1)
+        chances = np.minimum(size * importance[rows], 1)
         return Batch(self.data.take(rows), 1 / chances)
 
 
@@ -121,11 +116,12 @@ def _stacked(by_weight: Array, by_mean: Array, by_covariance: Array) -> Array:
     return np.concatenate([by_weight[:, None], by_mean, triangle], axis=1)
 
 
-def _refined(guide: Mixture, batch: Batch, size: int) -> Mixture:
-    """A guide of another size. The start ignores the weights, and so spreads into the tails."""
-    start = k_means(Batch.whole(batch.data), guide, size, np.random.default_rng(0))
+def _guide(normal: Mixture, batch: Batch) -> Mixture:
+    """A rough fit. Its start ignores the weights, and so spreads into the tails."""
+    size = min(GUIDE_SIZE, GUIDE_PARAMETERS // component_parameters(normal.means.shape[1]))
+    start = k_means(Batch.whole(batch.data), normal, size, np.random.default_rng(0))
     mixture = fit_free(start, [(batch.scaled_to(batch.data.size), GUIDE_STEPS)]).mixture
-    counts = totals(mixture, batch).counts + 1
+    counts = totals(mixture, batch).counts + 1  # no component is rarer than one row
     return mixture._replace(weights=counts / counts.sum())
 
 
@@ -139,8 +135,8 @@ def _importance(guide: Mixture, data: Observations) -> Array:
     # At the upper limit a row is all but sure to be chosen. More would only crowd out others.
     surprise.clip(0, data.size / GUIDE_ROWS * BASE_IMPORTANCE, out=surprise)
     surprise /= max(surprise.mean(), 1)
-    importance = rarity / rarity.mean()
-    importance += surprise
+    rarity /= rarity.mean()
+    importance = np.add(rarity, surprise, out=rarity)
     importance += BASE_IMPORTANCE
     importance /= importance.sum()
     return importance
