@@ -28,7 +28,7 @@ SCOUT_STEPS = 2
 HOPELESS = 5
 #: That multiple is this for a thousand values, and grows as this power of their number: a narrow
 #: posterior takes more steps to climb.
-HOPE, HOPE_GROWTH = 1.5, 0.125
+HOPE, HOPE_GROWTH = 2.5, 0.06
 #: No candidate takes more steps than this.
 MOST_STEPS = 100
 #: Levenberg and Marquardt's damping starts at this, plus this much for each value. It falls by the
