@@ -6,8 +6,9 @@ python -m benchmarks.regression curves | slopes | speed
 from __future__ import annotations
 
 import argparse
-import tracemalloc
+import itertools
 from collections.abc import Callable
+from functools import partial
 from time import process_time
 from typing import Any
 
@@ -15,6 +16,8 @@ import numpy as np
 from scipy import special, stats
 
 import deconvlib as dl
+
+from .timing import peak, seconds
 
 Function = Callable[..., Any]
 
@@ -65,9 +68,11 @@ def curves(repeats: int) -> None:
                     found = dl.regress(y, rng.random(n) < curve(x), noise, family="binary")
                 else:
                     found = dl.regress(y, curve(x) + size * SCATTERS[scatter](rng, x), noise)
-                seconds, truth, (low, high) = process_time() - start, curve(grid), found.band(grid)
+                time = process_time() - start
+                truth = curve(grid)
+                low, high = found.band(grid)
                 errors = [np.mean((c.predict(grid) - truth) ** 2) for c in (found, found.naive)]
-                runs.append([*errors, np.mean((low <= truth) & (truth <= high)), seconds])
+                runs.append([*errors, np.mean((low <= truth) & (truth <= high)), time])
             results.append(np.mean(runs, axis=0))
             row = "error {:.5f}  naive {:.5f}  coverage {:.2f}  {:.2f} s".format(*results[-1])
             print(f"{name:16} n={n:<5} {row}")
@@ -105,7 +110,8 @@ def slopes(repeats: int, n: int = 1000) -> None:
             line = dl.regress(y, outcome, noise, z, "linear", family)  # type: ignore[arg-type]
             low, high = line.slope_interval()
             runs.append([line.slope, line.naive.slope, low < 1 < high])
-        (slope, naive, coverage), error = np.mean(runs, axis=0), stats.sem(runs)[0]
+        slope, naive, coverage = np.mean(runs, axis=0)
+        error = stats.sem(runs)[0]
         print(
             f"{family:7} X {law:10} {told:11} scatter {scatter:8} slope {slope:.3f} ± {error:.3f}"
             f"  naive {naive:.3f}  coverage {coverage:.3f}",
@@ -115,26 +121,30 @@ def slopes(repeats: int, n: int = 1000) -> None:
 
 def speed(repeats: int) -> None:
     """CPU seconds for a smooth curve, and the peak memory beside the input's size."""
-    for n in (10**3, 10**4, 10**5, 10**6):
-        rng, noise, times = np.random.default_rng(n), stats.norm(scale=0.5), []
-        x = rng.normal(size=n)
-        y, outcome = x + rng.normal(0, 0.5, n), np.tanh(2 * x) + rng.normal(0, 0.3, n)
-        for _ in range(repeats if n < 10**4 else 1):
-            start = process_time()
-            dl.regress(y, outcome, noise)
-            times.append(process_time() - start)
-        tracemalloc.start()
-        dl.regress(y, outcome, noise)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print(f"n={n:<8} {np.median(times):.2f} s  {peak / 1e6:.0f} MB, input {16 * n / 1e6:g} MB")
+    noise = stats.norm(scale=0.5)
+    for count, n in itertools.product((0, 2), (10**3, 10**4, 10**5, 10**6)):
+        rng = np.random.default_rng(n)
+        x, z = rng.normal(size=n), rng.normal(size=(n, count))
+        y = x + rng.normal(0, 0.5, n)
+        outcome = np.tanh(2 * x) + z.sum(axis=1) / 2 + rng.normal(0, 0.3, n)
+        call = partial(dl.regress, y, outcome, noise, z if count else None)
+        time = np.median([seconds(call) for _ in range(repeats if n < 10**4 else 1)])
+        given = y.nbytes + outcome.nbytes + z.nbytes
+        memory = f"{peak(call) / 1e6:.0f} MB, input {given / 1e6:g} MB"
+        print(f"{count} covariates  n={n:<8} {time:.2f} s  {memory}", flush=True)
 
+
+#: Each study, and its usual number of repeats.
+STUDIES: dict[str, tuple[Callable[[int], None], int]] = {
+    "curves": (curves, 10),
+    "slopes": (slopes, 200),
+    "speed": (speed, 5),
+}
 
 if __name__ == "__main__":
-    studies = {"curves": (curves, 10), "slopes": (slopes, 200), "speed": (speed, 5)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=studies)
+    parser.add_argument("study", choices=STUDIES)
     parser.add_argument("--repeats", type=int)
     arguments = parser.parse_args()
-    study, usual = studies[arguments.study]
-    study(arguments.repeats or usual)  # type: ignore[operator]
+    study, usual = STUDIES[arguments.study]
+    study(arguments.repeats or usual)

@@ -30,10 +30,7 @@ from .outcome import (
     least_squares,
     normal,
 )
-from .readings import Batch
-
-#: No node has less than exp(-this) of a row's largest weight. Smaller numbers slow the arithmetic.
-DEPTH = 200.0
+from .readings import Batch, normalised
 
 #: For each pair of predictors: posterior × p'' / p, times a feature of each, summed over the rows.
 #: The axes are those two features and the node.
@@ -59,10 +56,10 @@ def _expand_batch(model: Model, batch: Batch, theta: Array) -> tuple[Expansion, 
     """A batch's expansion but for the term in p'' / p, and the sums that give that term."""
     features, counts, law = model.features(batch.rows), batch.rows.counts, model.predictors[LAW]
     log_prior = law(theta, features) + model.at_nodes(np.log(model.law.masses))
-    prior, log_total = _normalised(log_prior)
+    prior, log_total = normalised(log_prior)
     outcome = _outcome(model, batch, theta, features)
     log_joint = log_prior + model.at_nodes(batch.log_likelihood) + outcome.logs
-    posterior, logs = _normalised(log_joint)
+    posterior, logs = normalised(log_joint)
 
     first = {kind: posterior * each for kind, each in outcome.first.items()}
     second = {pair: posterior * each for pair, each in outcome.second.items()}
@@ -91,14 +88,6 @@ def _sums(model: Model, second: dict[Pair, Array], features: Array, counts: Arra
         flat = products[:left, :right].reshape(left * right, -1) @ weights
         sums[pair] = flat.reshape(left, right, -1)
     return sums
-
-
-def _normalised(logs: Array) -> tuple[Array, Array]:
-    """The rows' softmax and logsumexp from one exponential, kept clear of subnormal numbers."""
-    peaks = logs.max(axis=1, keepdims=True)
-    weights = np.exp(np.maximum(logs - peaks, -DEPTH))
-    totals = weights.sum(axis=1, keepdims=True)
-    return weights * (1 / totals), (np.log(totals) + peaks)[:, 0]
 
 
 def _chain_rule(model: Model, derivatives: dict[Kind, Array], features: Array) -> Array:
@@ -174,7 +163,7 @@ def _trust(model: Model, batch: Batch) -> Array:
 
     Else one far reading, which may as well be far noise, could decide the slope.
     """
-    chances, _ = _normalised(batch.log_likelihood + np.log(model.law.masses))
+    chances = batch.chances(model.law.masses)
     x = model.law.middles / np.hypot(model.basis.spread, model.error)
     variances = np.vecdot(chances, (x - (chances @ x)[:, None]) ** 2)
     return 1 / np.hypot(1, variances)

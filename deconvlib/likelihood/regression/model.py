@@ -183,9 +183,9 @@ class Model:
     @cached_property
     def _terms(self) -> dict[Kind, list[Term]]:
         """Each predictor's terms, in the order of their parameters."""
-        one, curve = np.ones(len(self._x)), self.basis(self._x)
+        one = np.ones(len(self._x))
         wide = LOG_ODDS if self.scatter == "binary" else FLAT
-        mean = [Term(column, wide) for column in curve.T]
+        mean = [Term(column, wide) for column in self.basis(self._x).T]
         mean += [Term(one, wide, feature) for feature in self.covariates]
         law = [
             Term(polynomial, sd, feature)
@@ -202,7 +202,7 @@ class Model:
             mean.append(Term(second, LEVEL, name="shift"))
             law.append(Term(second, LEVEL, name="odds"))
             scale.append(Term(second, LEVEL, name="widening"))
-            height = np.arcsinh(curve @ self.guide[: curve.shape[1]])
+            height = np.arcsinh(self.heights)
             scale += [Term(trend, TREND) for trend in (*self.polynomials[:TREND_DEGREE], height)]
             scale += [Term(one, TREND, feature) for feature in self.covariates]
         return {MEAN: mean, LAW: law, SCALE: scale}
@@ -221,9 +221,14 @@ class Model:
         return predictors | {TANGENT: predictors[MEAN]._replace(nodes=slopes)}
 
     @cached_property
+    def heights(self) -> Array:
+        """The guide's curve at each node."""
+        return self.basis(self._x) @ self.guide[: self.basis.size]
+
+    @cached_property
     def steepness(self) -> Array:
         """The slope of the guide at each node."""
-        return self.predictors[TANGENT].nodes[:, : len(self.guide)] @ self.guide
+        return self.basis.slopes(self._x) @ self.guide[: self.basis.size]
 
     @cached_property
     def sds(self) -> Array:

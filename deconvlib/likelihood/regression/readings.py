@@ -14,6 +14,8 @@ from .data import Table
 
 #: Rows handled at a time: few enough for their matrices to stay in the processor's cache.
 BATCH = 128
+#: No cell has less than exp(-this) of a row's largest weight. Smaller numbers slow the arithmetic.
+DEPTH = 200.0
 
 
 class Within(NamedTuple):
@@ -32,6 +34,18 @@ class Batch(NamedTuple):
     rows: Table
     log_likelihood: Array
     within: Within | None
+
+    def chances(self, masses: Array) -> Array:
+        """The probability of each cell given each reading, if X has these masses."""
+        return normalised(self.log_likelihood + np.log(masses))[0]
+
+
+def normalised(logs: Array) -> tuple[Array, Array]:
+    """SciPy's softmax and logsumexp of each row, but from one exponential and with no underflow."""
+    peaks = logs.max(axis=1, keepdims=True)
+    weights = np.exp(np.maximum(logs - peaks, -DEPTH))
+    totals = weights.sum(axis=1, keepdims=True)
+    return weights * (1 / totals), (np.log(totals) + peaks)[:, 0]
 
 
 def as_read(table: Table, noise: Noise) -> Array:

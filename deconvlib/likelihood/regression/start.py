@@ -7,7 +7,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ..._checks import Array
 from ...noise import Noise
@@ -50,10 +49,8 @@ def calibrate(pilot: list[Batch], noise: Noise, law: Law, basis: Basis, binary: 
     """Regress the outcome on the means of the basis given each reading."""
     rows = Table.join([batch.rows for batch in pilot])
     columns, slopes = basis(law.middles), basis.slopes(law.middles)
-    log_likelihood = np.vstack([batch.log_likelihood for batch in pilot])
-    weights = special.softmax(log_likelihood + np.log(law.masses), axis=1)
-    offsets = np.vstack([_offsets(batch) for batch in pilot])
-    design = np.c_[weights @ columns + (weights * offsets) @ slopes, rows.covariates]
+    means = np.vstack([_means(batch, law, columns, slopes) for batch in pilot])
+    design = np.c_[means, rows.covariates]
 
     reach = GROSS * np.abs(design[:, basis.splines :]).max(axis=1)
     tamed = rows._replace(outcome=rows.outcome.clip(-reach, reach))
@@ -61,22 +58,20 @@ def calibrate(pilot: list[Batch], noise: Noise, law: Law, basis: Basis, binary: 
     objective = Objective(partial(ordinary, design, tamed, binary), sds, basis)
     found = fit(objective, np.zeros(len(sds)), basis.usual)
     guide = found.mean[: design.shape[1]]
-    features = Features.of(rows, guesses=design[:, basis.splines + 1])
-    errors = readings.errors(rows, noise)
-    model = Model(law, float(np.median(errors)), basis, features, guide, 0.0, "binary")
+    features = Features.of(rows, guesses=means[:, -1])
+    error = float(np.median(readings.errors(rows, noise)))
+    model = Model(law, error, basis, features, guide, 0.0, "binary")
     if binary:
         return Start(model, found.prior, 1.0, 1.0)
 
     # The residuals hold the scatter, and also the curve's variance given the reading.
-    curve = columns @ guide[: basis.size]
+    blurs, rises = np.hstack([_blurs_and_rises(batch, model, noise) for batch in pilot])
+    blur = np.average(blurs, weights=rows.counts)
     residual = np.exp(found.mean[-1])
-    blur = np.average(weights @ curve**2 - (weights @ curve) ** 2, weights=rows.counts)
     width = np.sqrt(max(residual**2 - blur, LEAST_SHARE * residual**2))
 
     # A scatter under half the curve's rise across a cell would make the sum over cells jagged.
-    steps = np.minimum(np.diff(law.cells), errors[:, None])
-    rises = steps * (slopes @ guide[: basis.size])
-    floor = max(np.sqrt(np.median(np.vecdot(weights, rises**2))) / 2, LEAST_SCATTER)
+    floor = max(np.median(rises) / 2, LEAST_SCATTER)
 
     ties = np.unique(rows.outcome, return_counts=True)[1].max() - 1
     has_density = ties < HEAPED * rows.size
@@ -86,5 +81,17 @@ def calibrate(pilot: list[Batch], noise: Noise, law: Law, basis: Basis, binary: 
     return Start(model, found.prior, width, residual)
 
 
-def _offsets(batch: Batch) -> Array:
-    return np.zeros_like(batch.log_likelihood) if batch.within is None else batch.within.offsets
+def _means(batch: Batch, law: Law, columns: Array, slopes: Array) -> Array:
+    """The means, given each reading, of functions with these values and slopes in the cells."""
+    chances = batch.chances(law.masses)
+    if batch.within is None:
+        return chances @ columns
+    return chances @ columns + (chances * batch.within.offsets) @ slopes
+
+
+def _blurs_and_rises(batch: Batch, model: Model, noise: Noise) -> Array:
+    """Given each reading: the guide's variance, and its typical rise across a cell or an error."""
+    chances = batch.chances(model.law.masses)
+    blurs = chances @ model.heights**2 - (chances @ model.heights) ** 2
+    steps = np.minimum(np.diff(model.law.cells), readings.errors(batch.rows, noise)[:, None])
+    return np.array([blurs, np.sqrt(np.vecdot(chances, (steps * model.steepness) ** 2))])
