@@ -116,11 +116,17 @@ def _aligned(table: Array, offsets: Array) -> Array:
 def _shares(columns: Array) -> Array:
     """For each subject, the degrees of freedom of one of its pairs."""
     width = len(columns)
-    repeats = np.arange(width + 1)
+    repeats = np.isfinite(columns).sum(axis=0, dtype=np.min_scalar_type(width))
+    return _shares_by_repeats(width).take(repeats)
+
+
+@cache
+def _shares_by_repeats(most: int) -> Array:
+    """A pair's degrees of freedom, if its subject has 0, 1, ... or ``most`` measurements."""
+    repeats = np.arange(most + 1)
     lags = np.minimum(repeats - 1, LAGS)
     pairs = lags * repeats - lags * (lags + 1) / 2
-    by_repeats = (repeats - 1) / np.maximum(pairs, 1)
-    return by_repeats.take(np.isfinite(columns).sum(axis=0, dtype=np.min_scalar_type(width)))
+    return (repeats - 1) / np.maximum(pairs, 1)
 
 
 def half_differences(rows: Rows, offsets: Array) -> Sample:
