@@ -13,7 +13,7 @@ from deconvlib.likelihood.dependence import Probit
 from deconvlib.noise.pairs import Pairs, column_offsets
 from deconvlib.noise.pairwise import COSINES, NODES, PairModel
 from deconvlib.noise.scoring import Search
-from deconvlib.noise.tail import heavy_tail
+from deconvlib.noise.tail import heavy_tails
 from deconvlib.noise.variance import Axis, Mixture, VarianceFunction
 
 LAW = stats.gamma(4, scale=0.5)
@@ -81,7 +81,7 @@ def test_a_cluster_of_gross_blanks_is_not_spread_into_a_tail(rng):
 def test_a_heavy_tail_errs_a_little_on_the_heavy_side(side):
     law, size = stats.t(2), 10_000
     values = law.ppf((np.arange(size) + 0.5) / size)
-    tail = heavy_tail(Sample.of(values, np.ones(size), size), side)
+    tail = heavy_tails(Sample.of(values, np.ones(size), size))[side]
     truth = law.sf(side * tail.points) / law.sf(side * tail.points[0])
     ratios = (tail.shares / truth)[truth > 0.005]
     assert tail.weight == 1

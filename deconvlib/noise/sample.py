@@ -17,7 +17,7 @@ from .additive import Additive, Function, Tabulated
 from .law import Table
 from .model import Noise, NoiseModel, Observations, check_additive
 from .response import NUDGE, Response
-from .tail import Tail, heavy_tail
+from .tail import Tail, heavy_tails
 
 #: The blanks' variance is taken within so many spreads of their median, where it is steady.
 BULK = 4
@@ -46,9 +46,8 @@ class SampledError(Additive):
         law = smooth(self.blanks)
         knots = np.unique(law.knots)
         table = _with_variance_of(self.blanks, Table.of(knots, law.cdf(knots)))
-        for side in (-1, 1):
-            if tail := heavy_tail(self.blanks, side):
-                table = _with_tail(table, tail, side)
+        for side, tail in heavy_tails(self.blanks).items():
+            table = _with_tail(table, tail, side)
         return table
 
     def variants(self) -> Sequence[Response]:
