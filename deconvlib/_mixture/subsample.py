@@ -24,7 +24,7 @@ from .em import component_parameters, fit_free
 from .model import Batch, Mixture, Observations, Totals, condition, floored, totals
 from .starts import k_means
 
-# These were chosen on the targets of benchmarks/joint.py, with 1e5 and 1e6 rows.
+# These were chosen on targets like those of benchmarks/joint.py, with 1e5 and 1e6 rows.
 
 #: The most components in the guide, and the most parameters: calibration costs their square.
 GUIDE_SIZE, GUIDE_PARAMETERS = 40, 600
