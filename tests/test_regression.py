@@ -237,6 +237,14 @@ def test_a_curve_may_leave_cauchy_tails_at_two_slopes():
     assert curve.predict(grid) == pytest.approx(np.hypot(1, grid), abs=0.1, rel=0.01)
 
 
+def test_detail_in_the_law_of_x_is_not_taken_for_the_curve():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=100_000)
+    x += 0.2 * np.sin(4 * x)  # ripples in the density, too fine for the readings to show
+    curve = dl.regress(rng.normal(x, 0.6), rng.normal(np.tanh(x), 0.2), NOISE)
+    assert curve.predict(GRID) == pytest.approx(np.tanh(GRID), abs=0.05)
+
+
 def test_far_noise_does_not_decide_the_slope():
     rng, noise = np.random.default_rng(0), stats.cauchy(scale=0.3)
     x = rng.standard_cauchy(1000)

@@ -41,6 +41,9 @@ SKEWNESS, SHIFT_ERRORS = 0.5, 3.0
 #: The law of X is tilted by Hermite polynomials of its normal score. These are the standard
 #: deviations of their coefficients: alone, and times a covariate. The first ones are all but free.
 TILTS, TILTS_BY_COVARIATE = (10, 10, 0.3, 0.2, 0.1, 0.05), (10, 0.7, 0.3, 0.1)
+#: Under a smooth curve the outcome shows detail of that law which the readings hide, and the curve
+#: would bend to imitate it. So the law also has so many cosines of its rank, with this deviation.
+WAVES, WAVE_SD = 12, 0.05
 #: Beside the covariates, it may depend on polynomials of this degree in their best predictor of X.
 INDEX_DEGREE = 2
 #: Normal scores are cut off here, so that no polynomial runs wild in the last cell.
@@ -194,6 +197,9 @@ class Model:
                 self.polynomials, TILTS_BY_COVARIATE if feature else TILTS, strict=False
             )
         ]
+        if self.basis.splines:
+            ranks = self.at_nodes(np.cumsum(self.law.masses) - self.law.masses / 2)
+            law += [Term(np.cos(k * np.pi * ranks), WAVE_SD) for k in range(1, WAVES + 1)]
         if self.scatter == "binary":
             return {MEAN: mean, LAW: law}
         scale = [Term(one, LEVEL, name="scale")]

@@ -74,10 +74,8 @@ def calibrate(pilot: list[Batch], noise: Noise, law: Law, basis: Basis, binary: 
     floor = max(np.median(rises) / 2, LEAST_SCATTER)
 
     ties = np.unique(rows.outcome, return_counts=True)[1].max() - 1
-    has_density = ties < HEAPED * rows.size
-    model = replace(
-        model, floor=floor, scatter="normal" if basis.splines and has_density else "any"
-    )
+    joint = basis.splines and ties < HEAPED * rows.size
+    model = replace(model, floor=floor, scatter="normal" if joint else "any")
     return Start(model, found.prior, width, residual)
 
 
