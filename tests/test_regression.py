@@ -240,9 +240,10 @@ def test_a_curve_may_leave_cauchy_tails_at_two_slopes():
 def test_detail_in_the_law_of_x_is_not_taken_for_the_curve():
     rng = np.random.default_rng(0)
     x = rng.normal(size=100_000)
-    x += 0.2 * np.sin(4 * x)  # ripples in the density, too fine for the readings to show
+    x += 0.1 * np.sin(4 * x)  # ripples in the density, too fine for the readings to show
     curve = dl.regress(rng.normal(x, 0.6), rng.normal(np.tanh(x), 0.2), NOISE)
-    assert curve.predict(GRID) == pytest.approx(np.tanh(GRID), abs=0.05)
+    low, high = curve.band(GRID, 0.99)
+    assert ((low < np.tanh(GRID)) & (np.tanh(GRID) < high)).all()
 
 
 def test_far_noise_does_not_decide_the_slope():

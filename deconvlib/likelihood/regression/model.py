@@ -42,7 +42,7 @@ SKEWNESS, SHIFT_ERRORS = 0.5, 3.0
 #: deviations of their coefficients: alone, and times a covariate. The first ones are all but free.
 TILTS, TILTS_BY_COVARIATE = (10, 10, 0.3, 0.2, 0.1, 0.05), (10, 0.7, 0.3, 0.1)
 #: Under a smooth curve the outcome shows detail of that law which the readings hide, and the curve
-#: would bend to imitate it. So the law also has so many cosines of its rank, with this deviation.
+#: would bend to imitate it. So the law also has so many cosines of its rank, with this prior sd.
 WAVES, WAVE_SD = 12, 0.05
 #: Beside the covariates, it may depend on polynomials of this degree in their best predictor of X.
 INDEX_DEGREE = 2
