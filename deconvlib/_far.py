@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from ._checks import Array, Index
@@ -42,14 +43,16 @@ STRAY_CELL = 0.03
 def gulfs(groups: Sequence[Group], guess: Sample) -> list[float]:
     """The middles of the empty stretches between clusters, which no value's noise can cross."""
     middles = _wide_gaps(guess)
-    if not len(middles):
-        return []
+    return list(middles[~crossed(groups, middles)]) if len(middles) else []
+
+
+def crossed(groups: Sequence[Group], places: Array) -> NDArray[np.bool_]:
+    """Which of these places of X are within the noise's reach of some value."""
     scores = np.array([[-CROSSING], [CROSSING]])
     low, high = np.hstack([group.response.locate(group.sample.values, scores) for group in groups])
     order = np.argsort(low)
     furthest = np.fmax.accumulate(np.r_[-np.inf, high[order]])  # of the reaches that start earlier
-    crossed = furthest[np.searchsorted(low[order], middles)] > middles
-    return list(middles[~crossed])
+    return furthest[np.searchsorted(low[order], places)] > places
 
 
 def _wide_gaps(sample: Sample) -> Array:
@@ -61,7 +64,7 @@ def _wide_gaps(sample: Sample) -> Array:
     last = np.searchsorted(totals, below + CLUSTER).clip(max=len(gaps))
     spans = np.maximum(values[:-1] - values[first], values[last] - values[1:])
     wide = (gaps > GULF * spans) & (np.minimum(below, sample.size - below) >= CLUSTER)
-    if wide.any() and len(gaps) > 1:  # a single gap is no sign of rounding
+    if wide.any():
         wide &= gaps > GULF * sample.grain[0]
     return (values[:-1] + gaps / 2)[wide]
 

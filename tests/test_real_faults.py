@@ -338,6 +338,12 @@ def test_two_values_that_the_noise_cannot_join_are_refused(fit):
         fit(np.repeat([0, 1500], [1500, 500]), normal(1))
 
 
+def test_blanks_may_take_only_two_values(rng):
+    errors = rng.integers(2, size=(2, 3000))
+    estimate = dl.deconvolve(rng.normal(5, 2, 3000) + errors[0], dl.NoiseSample(errors[1]))
+    assert [estimate.mean(), estimate.std()] == pytest.approx([5, 2], abs=0.12)
+
+
 def test_three_heaps_that_happen_to_be_evenly_spaced_are_not_rounding():
     """Years of experience on the résumés of Bertrand and Mullainathan (2004), up to 26."""
     people = [45, 352, 194, 537, 507, 817, 541, 578, 159, 130, 173, 69, 154, 149, 34, 94, 3, 77]

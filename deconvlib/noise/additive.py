@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.polynomial import hermite_e
-from numpy.typing import NDArray
 from scipy import special
 
 from .._checks import Array
+from .._quadrature import Function
 from ..characteristic import of_points
 from .law import Table
 from .response import NUDGE, Response, level_of
-
-Function = Callable[[Array], NDArray[Any]]
 
 #: A cell narrower than this share of the noise counts as a point: differences would lose digits.
 POINT = 1e-4

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from .._checks import Array, Which, one_each
+from .._quadrature import Function
 from .._rows import Rows
 from ..characteristic import accuracy_of, of_law
-from .additive import Additive, Function
+from .additive import Additive
 from .law import Law, Table
 from .levels import USELESS, Classes, median_error, signal_spread
 from .model import Group, Noise, Observations, Reader, check_additive

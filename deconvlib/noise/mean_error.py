@@ -14,9 +14,10 @@ import numpy as np
 from scipy import optimize
 
 from .._checks import Array
+from .._quadrature import Function
 from .._sample import Sample
 from ..characteristic import of_points
-from .additive import Additive, Function
+from .additive import Additive
 from .law import Table
 
 #: The law is a mixture of so many normal laws, fitted at so many frequencies.

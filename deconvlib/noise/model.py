@@ -77,12 +77,6 @@ class Observations:
         """From left to right: the data between each two gulfs, and the borders of X there."""
         if not (gulfs := _far.gulfs(self.groups, self.guess)):
             return [(self, LINE)]
-        if len(self.guess.values) == 2:
-            raise ValueError(
-                "y takes only two values, which are further apart than the noise can explain. That "
-                "could be a yes or no, or rounding that hides the shape of X. Pass unrounded "
-                "values or, for counts of successes, use Binomial(trials)."
-            )
         places = [group.response.locate(group.sample.values) for group in self.groups]
         return [
             (self.reweighted((low < x) & (x <= high) for x in places), (low, high))
@@ -121,7 +115,9 @@ class NoiseModel(ABC):
     def observe(self, rows: Rows) -> Observations:
         """Check the data, and summarise them in groups."""
         rows = rows.checked(self.shaped(rows.y))
-        return self.learn(rows).grouped(rows)
+        observed = self.learn(rows).grouped(rows)
+        _refuse_two_values(observed)
+        return observed
 
 
 class Noise(NoiseModel):
@@ -192,6 +188,19 @@ class Noise(NoiseModel):
         if not len(kept):
             raise ValueError("y has too few usable values: none has a finite noise level.")
         return self.classes(values[kept], levels[kept], counts)
+
+
+def _refuse_two_values(observed: Observations) -> None:
+    """Two heaps that the noise cannot join may be exact or rounded: one gap shows no step."""
+    guess = observed.guess
+    if len(guess.values) != 2 or guess.counts.min() < _far.CLUSTER:
+        return
+    if not _far.crossed(observed.groups, guess.values.mean(keepdims=True)).any():
+        raise ValueError(
+            "y takes only two values, which are further apart than the noise can explain. That "
+            "could be a yes or no, or rounding that hides the shape of X. Pass unrounded values "
+            "or, for counts of successes, use Binomial(trials)."
+        )
 
 
 def refuse_wider(

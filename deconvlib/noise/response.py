@@ -16,8 +16,6 @@ from .._sample import NORMAL_IQR
 SCORES = np.sinh(np.linspace(-2.6, 2.6, 41))
 #: A variant of an estimated law differs from it by this share of a standard error: a derivative.
 NUDGE = 1e-3
-#: In a deviance, any bin expects at least this count, so that one value cannot veto a fit.
-LEAST_COUNT = 1e-4
 
 
 class Response(ABC):
@@ -97,12 +95,6 @@ class Response(ABC):
     def likelihood(self, y: Array, edges: Array) -> Array:
         """The mean of `density` between each two edges, which the noise must not be finer than."""
         return self.density(y, (edges[..., 1:] + edges[..., :-1]) / 2)
-
-
-def deviance_residuals(counts: Array, expected: Array) -> Array:
-    """Residuals whose squares add up to the Poisson deviance, for a fit by least squares."""
-    expected = expected.clip(0) + LEAST_COUNT
-    return np.sign(counts - expected) * np.sqrt(2 * special.kl_div(counts, expected).clip(0))
 
 
 def level_of(z: Any) -> Array:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import Array, column
+from .._quadrature import Function
 from .._rows import Rows
 from .._sample import Sample
 from ..characteristic import of_points
-from .additive import Additive, Function, Tabulated
+from .additive import Additive, Tabulated
 from .law import Table
 from .model import Noise, NoiseModel, Observations, check_additive
 from .response import NUDGE, Response
