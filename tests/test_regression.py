@@ -246,6 +246,14 @@ def test_detail_in_the_law_of_x_is_not_taken_for_the_curve():
     assert ((low < np.tanh(GRID)) & (np.tanh(GRID) < high)).all()
 
 
+def test_a_cauchy_scatter_does_not_make_a_large_sample_wiggle():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=30_000)
+    curve = dl.regress(rng.normal(x, 0.6), x + rng.standard_cauchy(len(x)) / 2, NOISE)
+    low, high = curve.band(GRID, 0.999)
+    assert ((low < GRID) & (high > GRID)).all()
+
+
 def test_far_noise_does_not_decide_the_slope():
     rng, noise = np.random.default_rng(0), stats.cauchy(scale=0.3)
     x = rng.standard_cauchy(1000)

@@ -86,9 +86,9 @@ def regress(
 
     A continuous outcome's scatter is normal and constant unless the data say otherwise. It is then
     a mixture of two normal laws whose width changes with X and the covariates, so that outliers are
-    not taken for features of the curve. If it is skewed or discrete, and always for a straight
-    line, nothing is assumed of it: the outcome is fitted by least squares to its mean given the
-    reading and the covariates, which is regression calibration.
+    not taken for features of the curve. If it is skewed, discrete or as long-tailed as Cauchy's
+    law, and always for a straight line, nothing is assumed of it: the outcome is fitted by least
+    squares to its mean given the reading and the covariates, which is regression calibration.
 
     Intervals come from Laplace's approximation or from the sandwich formula, whichever is wider.
     They include the error of an estimated noise law, to first order.

@@ -38,6 +38,8 @@ TREND_DEGREE = 3
 SECOND_ODDS = -1.5
 #: A mixture is skewed if it has this skewness, and its means are so many standard errors apart.
 SKEWNESS, SHIFT_ERRORS = 0.5, 3.0
+#: It is strained if one law is so many times wider, and holds more than outliers would.
+STRAIN, OUTLIERS = 8.0, 0.06
 #: The law of X is tilted by Hermite polynomials of its normal score. These are the standard
 #: deviations of their coefficients: alone, and times a covariate. The first ones are all but free.
 TILTS, TILTS_BY_COVARIATE = (10, 10, 0.3, 0.2, 0.1, 0.05), (10, 0.7, 0.3, 0.1)
@@ -276,6 +278,12 @@ class Model:
             jacobian[intercept, shift] = share
             jacobian[intercept, odds] = share * (1 - share) * theta[shift]
         return values, jacobian
+
+    def strained(self, theta: Array) -> bool:
+        """Whether the tails are past two normal laws. The curve would wiggle to imitate them."""
+        widths = self.widths(theta)
+        share = special.expit(theta[self._place("odds")] * np.sign(widths[1] - widths[0]))
+        return bool(widths.max() > STRAIN * widths.min() and share > OUTLIERS)
 
     def skewed(self, theta: Array, covariance: Array) -> bool:
         """Whether the mixture is skewed, both clearly and by enough to matter."""

@@ -130,6 +130,8 @@ class Stage:
         """The fit of this model or, if its normal scatter will not do, of a wider one."""
         objective = self.objective(model)
         found = fit(objective, theta, prior, self.effort(model))
+        if model.scatter == "mixture" and model.strained(found.mode):
+            return self._calibrated(start)
         if model.scatter != "normal":
             return model, found
         # A curve can wiggle to mimic a scatter that is not normal, and so hide the misfit. The
@@ -144,11 +146,15 @@ class Stage:
         rival = fit(self.objective(wider), start.parameters(wider, widest), start.prior, screening)
         if not rival.evidence + MIXTURE_ODDS > found.evidence:
             return model, found
-        theta = rival.mode
-        if wider.skewed(theta, rival.covariance):  # two normal laws would bias the mean
-            wider = replace(model, scatter="any")
-            theta = start.parameters(wider)
-        return wider, fit(self.objective(wider), theta, start.prior, self.effort(model))
+        if wider.skewed(rival.mode, rival.covariance):  # two normal laws would bias the mean
+            return self._calibrated(start)
+        return self.corrected(wider, rival.mode, start.prior, start)
+
+    def _calibrated(self, start: Start) -> tuple[Model, Fit]:
+        """The fit that assumes nothing of the scatter."""
+        model = replace(start.model, scatter="any")
+        theta = start.parameters(model)
+        return model, fit(self.objective(model), theta, start.prior, self.effort(model))
 
     def _misfits(self, at: Expansion) -> bool:
         """A score test for skewness, heavy tails or a trend in the scatter."""
