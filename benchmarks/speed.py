@@ -9,8 +9,7 @@ fits         A fit and its pdf on 1,024 points, for every estimator and noise mo
 bands        A fit with its first band, which is what plot() costs, and then a credible_interval.
 evaluation   pdf, cdf, ppf and rvs on a million unsorted points, beside scipy.stats.norm.ppf.
 posterior    The posterior mean of each of a million units, and the intervals of ten thousand.
-others       regress and deconvolve_joint, beside FFTKDE on one column. A million rows take
-             minutes, so this part runs only if it is named.
+others       regress and deconvolve_joint, beside FFTKDE on one column.
 import       A new interpreter that imports the library, and one that imports scipy.stats.
 deconvolveR  A fit with posterior means at n = 2,000, beside that R package. It runs only with
              --rscript, the Rscript of an R that has the package (conda-forge: r-deconvolver).
@@ -246,7 +245,7 @@ def deconvolver(options: Namespace, n: int = 2000) -> None:
 #: The parts that run for each kind of target, and those that run once.
 BY_TARGET = {part.__name__: part for part in (fits, bands, evaluation, posterior, others)}
 ONCE: dict[str, Callable[[Namespace], None]] = {"import": imports, "deconvolveR": deconvolver}
-USUAL = ("fits", "bands", "evaluation", "posterior", "import")
+USUAL = ("fits", "bands", "evaluation", "posterior", "others", "import")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

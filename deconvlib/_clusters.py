@@ -126,7 +126,7 @@ def untie(observed: Observations) -> Cluster:
     if len(pooled.values) == 1:
         return Cluster(replace(observed, groups=()), {pooled.centre: pooled.size})
     if not (pooled.ties.lattices or len(pooled.ties.heaps)):
-        return Cluster(observed, {}, observed.guess.grain[0])
+        return Cluster(observed, {}, observed.guess.step)
     intervals = _Intervals.of(pooled, observed.noise.support[0])
     heaps = _heaps(observed, intervals)
     not_atoms = np.where(heaps.left > 0, heaps.left, 1)  # nothing is left of a code, but it counts
@@ -141,7 +141,7 @@ def untie(observed: Observations) -> Cluster:
     if len(points.places) or heaps.atoms:
         groups = (_moved(group, intervals, staying, points) for group in observed.groups)
         observed = replace(observed, groups=tuple(groups))
-    return Cluster(observed, heaps.atoms, rest.grain[0], heaps.codes)
+    return Cluster(observed, heaps.atoms, rest.step, heaps.codes)
 
 
 def _heaps(observed: Observations, intervals: _Intervals) -> _Heaps:

@@ -65,7 +65,7 @@ def _wide_gaps(sample: Sample) -> Array:
     spans = np.maximum(values[:-1] - values[first], values[last] - values[1:])
     wide = (gaps > GULF * spans) & (np.minimum(below, sample.size - below) >= CLUSTER)
     if wide.any():
-        wide &= gaps > GULF * sample.grain[0]
+        wide &= gaps > GULF * sample.step
     return (values[:-1] + gaps / 2)[wide]
 
 
@@ -77,7 +77,7 @@ def window(sample: Sample, reach: float = FAR) -> tuple[float, float]:
 
 def _extent(sample: Sample, side: int, reach: float) -> float:
     """How far the window goes from the median: downwards if ``side`` is -1, and upwards if 1."""
-    n, spread, step = sample.size, sample.spread, sample.grain[0]
+    n, spread, step = sample.size, sample.spread, sample.step
     distances = side * (sample.values - sample.centre)[::side]
     tails = np.array([LEAPS, min(max(OUTER_VALUES / n, OUTER), OUTER_MOST)])
     inner, outer = side * (sample.quantile(0.5 + side * (0.5 - tails)) - sample.centre)

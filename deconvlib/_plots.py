@@ -111,7 +111,7 @@ def fit(ax: Axes | None, data: Sample, predict: Callable[[Array], Array], xlabel
 def _suited(ax: Axes, data: Sample, of: str) -> Axes:
     """Fresh axes get scales that suit a long tail: logarithmic, but for the values near zero."""
     sizes = Sample.of(np.abs(data.values), data.shares, data.size)
-    typical = max(sizes.centre, data.grain[0])
+    typical = max(sizes.centre, data.step)
     tail = sizes.quantile(1 - max(TAIL, TAIL_VALUES / data.size))
     fresh = not ax.has_data() and ax.get_xscale() == "linear"
     if fresh and tail > LONG * typical > 0:
@@ -159,7 +159,7 @@ def _further_out(share: float) -> str:
 def _histogram(ax: Axes, data: Sample, prefix: str, look: style.Role) -> Array:
     """Draw the data in bins that split no rounded value, and return their edges."""
     ends = _bulk(ax, data.quantile)
-    margin = max(data.grain[0] / 2, SLACK * np.ptp(ends))
+    margin = max(data.step / 2, SLACK * np.ptp(ends))
     ends[0] -= min(margin, ends[0] / 2) if ax.get_xscale() == "log" else margin
     ends[1] += margin
     bins = int(np.clip(BINS * np.cbrt(data.size), *BIN_LIMITS))

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._checks import LINE, Array, Index, NanPolicy, Which, chunks, finite_range, one_each
-from ._sample import Batch, Sample, summarise
+from ._compress import Batch, summarise
+from ._sample import Sample
 
 #: The fewest values from which anything is estimated.
 FEWEST = 3

@@ -13,8 +13,8 @@ from scipy import stats
 
 import deconvlib as dl
 from deconvlib import _far
+from deconvlib._compress import pilot
 from deconvlib._rows import Rows
-from deconvlib._sample import pilot
 from deconvlib.distribution import Distribution
 from deconvlib.noise import as_noise
 
@@ -108,11 +108,11 @@ def test_a_compressed_sample_keeps_its_averages(law):
         assert sample.shares @ function(sample.values) == pytest.approx(exact, rel=1e-6)
 
 
-def test_the_grain_of_rounded_heaped_and_continuous_data():
+def test_the_step_of_rounded_heaped_and_continuous_data():
     rng = np.random.default_rng(0)
     y = rng.normal(70, 12, 2000)
     heaped = np.where(rng.random(2000) < 0.3, 5 * np.round(y / 5), y.round())
-    steps = [variable(v)[0].grain[0] for v in (y, y.round(), heaped)]
+    steps = [variable(v)[0].step for v in (y, y.round(), heaped)]
     assert steps == pytest.approx([0, 1, 5], abs=0.02)
 
 

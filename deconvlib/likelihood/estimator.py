@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import TINY, NanPolicy, interval, numbers
+from .._compress import RESOLUTION
 from .._rows import Limits, Rows
-from .._sample import RESOLUTION, Sample
+from .._sample import Sample
 from ..distribution import Distribution
 from ..estimate import Estimate, Selection
 from ..noise import as_noise

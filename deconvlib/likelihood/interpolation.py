@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Array, Index, chunks
-from .._sample import pilot
+from .._compress import pilot
 
 #: Up to so many units, all moments are computed in full.
 MANY = 8192

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import interpolate
 
 from .._checks import Array, numbers
+from .._compress import pilot
 from .._rows import Rows, count_where
-from .._sample import pilot
 from .law import Law
 from .model import Noise, NoiseModel, Reader
 from .response import Response

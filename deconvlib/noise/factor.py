@@ -151,7 +151,7 @@ class Multiplicative(Noise):
         sample = observed.groups[0].sample
         kept = sample.values > 0
         plain = rows.limits == LINE and not self.per_row and np.count_nonzero(kept) > 1
-        if plain and sample.grain[0] <= COARSE * sample.spread:
+        if plain and sample.step <= COARSE * sample.spread:
             sample = sample.reweighted(kept)
             logs = Sample.of(np.log(sample.values), sample.shares, sample.size)
             refuse_wider(

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from .. import _far
 from .._checks import LINE, Array, Which, column, numbers
+from .._compress import Batch, pilot
 from .._rows import FEWEST, Rows
-from .._sample import Batch, Sample, pilot
+from .._sample import Sample
 from .levels import Classes, median_error, reliability, signal_spread
 from .response import Response
 
@@ -218,7 +219,7 @@ def refuse_wider(
         seen, added = _ranges(data.quantile), _ranges(quantile)
         least = added / np.exp(TOO_WIDE + TOO_WIDE_ERRORS * np.sqrt(1 / data.size + 1 / size))
         wider = data.size >= FEWEST and (least > seen).all()
-        if wider and least[0] > seen[0] + max(data.grain[0], (pooled or data).grain[0]):
+        if wider and least[0] > seen[0] + max(data.step, (pooled or data).step):
             balance += data.size
             example = f"{added[0]:.3g} and {seen[0]:.3g}"
         else:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from scipy import special
 
 from .._checks import Array, Which
+from .._compress import Batch, summarise
 from .._rows import FEWEST, Rows
-from .._sample import Batch, Sample, summarise
+from .._sample import Sample
 
 #: A measurement is compared with at most this many of those after it, which keeps the cost linear.
 LAGS = 8

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import LINE, Array, Which, numbers
+from .._compress import pilot
 from .._rows import FEWEST, Rows
-from .._sample import pilot
 from .levels import Classes
 from .mean_error import SymmetricErrors
 from .model import Noise, NoiseModel, Reader
