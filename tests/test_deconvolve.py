@@ -66,12 +66,15 @@ def test_the_gradient_against_differences(part):
     )
 
 
-def test_the_leading_candidate_is_at_the_mode_that_scipy_finds(part):
-    row = np.array([part.fit.weights.argmax()])
-    found = optimize.minimize(
-        lambda t: -part.model.evaluate(row, t[None])[0][0], part.fit.theta[row[0]], tol=1e-2
-    )
-    assert part.fit.value[row[0]] == pytest.approx(-found.fun, abs=0.5)
+def test_the_leading_candidates_are_at_the_modes_that_scipy_finds(part):
+    """SciPy starts each at its prior mean, where the library shares a family's first steps."""
+    for row in np.flatnonzero(part.fit.weights > 0.05):
+        found = optimize.minimize(
+            lambda t, row=row: -part.model.evaluate(np.array([row]), t[None])[0][0],
+            np.zeros(part.fit.theta.shape[1]),
+            tol=1e-2,
+        )
+        assert part.fit.value[row] == pytest.approx(-found.fun, abs=0.5)
 
 
 @given(st.integers(0, 10**6))
@@ -142,6 +145,14 @@ def test_heavy_tailed_noise_leaves_no_tails_in_x():
     rng = np.random.default_rng(0)
     y = TRUTH.rvs(5000, rng) + rng.standard_cauchy(5000)
     assert dl.deconvolve(y, stats.cauchy()).var() == pytest.approx(TRUTH.var(), rel=0.25)
+
+
+def test_a_cauchy_law_is_found_although_the_prior_starts_far_from_it():
+    rng, x = np.random.default_rng(0), np.linspace(-6, 6, 200)
+    for _ in range(8):
+        y = rng.standard_cauchy(5000) + rng.normal(0, 0.7, 5000)
+        estimate = dl.deconvolve(y, stats.norm(scale=0.7))
+        np.testing.assert_allclose(estimate.pdf(x), stats.cauchy.pdf(x), atol=0.025)
 
 
 def test_many_narrow_modes_are_resolved():

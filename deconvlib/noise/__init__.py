@@ -5,6 +5,14 @@ given X, which supplies the likelihood matrix P(Y in bin | X in cell). A `NoiseM
 first learn from the data, as `Replicates` does, gives its `Noise` once it has seen them. No
 estimator asks which model it has been handed; the Fourier methods ask only that the response be
 `Additive`.
+
+known       a SciPy law, which ``law`` tabulates; ``levels`` sorts rows of different scale
+sample      blanks, whose heavy tails are in ``tail``
+replicates  a table, seen as ``pairs``: its errors are symmetric (``mean_error``) or go with X
+            (``variance``, which ``pairwise`` fits by ``scoring``)
+factor      Y = X U
+counts      Poisson and binomial counts
+conditional any law of Y given X
 """
 
 import inspect
