@@ -53,6 +53,23 @@ def test_the_band_allows_for_ripples_that_the_noise_hides():
         assert np.mean((low <= truth) & (truth <= high)) > 0.9
 
 
+def test_the_band_allows_for_a_point_mass_that_nobody_named():
+    rng, truth, held = np.random.default_rng(1), 0.1 * stats.norm.sf(0.1, scale=2), 0
+    for _ in range(20):
+        x = np.where(rng.random(6000) < 0.9, 0, rng.normal(0, 2, 6000))
+        low, high = dl.deconvolve(x + rng.normal(size=6000), stats.norm()).band(0.1, of="sf")
+        held += low <= truth <= high
+    assert held >= 17
+
+
+def test_the_outer_quantiles_of_a_single_point_are_covered():
+    rng, held = np.random.default_rng(0), []
+    for y in rng.normal(3, 1, (40, 200)):
+        low, high = dl.deconvolve(y, stats.norm()).band([0.025, 0.975], of="ppf")
+        held.append((low <= 3) & (high >= 3))
+    assert np.mean(held) > 0.88
+
+
 @pytest.mark.parametrize("of", ["pdf", "cdf"])
 def test_a_simultaneous_band_holds_its_share_of_fresh_whole_draws(of):
     rng = np.random.default_rng(0)

@@ -19,6 +19,7 @@ from .._checks import TINY, Array, Index, chunks
 from .binned import Binned, normal_scores
 from .fit import Fit
 from .model import DEPTH, Model, normalised
+from .prior import POINT
 
 #: The rough term's standard deviation, and the distance in normal scores over which it forgets.
 #: They are about the least with which the bands cover on real shapes, up to a million values.
@@ -59,7 +60,19 @@ def draw_candidates(model: Model, fit: Fit, count: int, rng: np.random.Generator
     totals = np.cumsum(special.softmax(log_odds + TEMPER * fit.evidence))
     evenly = (np.arange(count) + rng.random()) / count  # systematic sampling
     rows = np.searchsorted(totals[:-1] / totals[-1], evenly)
-    return np.vstack([_metropolis(model, fit, rows[part], rng) for part in chunks(count, BLOCK)])
+    masses = np.vstack([_metropolis(model, fit, rows[part], rng) for part in chunks(count, BLOCK)])
+    # For the fit, a single point was blurred over a few cells. As a draw it has only one.
+    points = np.array([each.family.name == POINT.name for each in model.candidates])[rows]
+    blurred = np.ix_(points, model.wide)
+    masses[blurred] = _in_median_cell(masses[blurred])
+    return masses
+
+
+def _in_median_cell(masses: Array) -> Array:
+    """Each row with all its mass in the cell that holds its median."""
+    below = np.cumsum(masses, axis=1)
+    totals = below[:, -1:]
+    return totals * np.diff(below >= totals / 2, prepend=False)
 
 
 def _metropolis(model: Model, fit: Fit, rows: Index, rng: np.random.Generator) -> Array:

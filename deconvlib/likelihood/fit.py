@@ -16,19 +16,15 @@ from numpy.typing import NDArray
 from scipy import special
 
 from .._checks import Array, Index
-from .grid import growth
 from .model import Expansion, Model, add_to_diagonals
 
 #: A candidate is one step from its mode when that would gain under half this in log posterior.
 TOLERANCE = 1.0
 #: The roughest candidate of each family takes so many steps alone, and the others start from there.
-SCOUT_STEPS = 2
-#: A candidate is left when even some multiple of its next step's gain would not bring its log
-#: weight within this of the best.
-HOPELESS = 5
-#: That multiple is this for a thousand values, and grows as this power of their number: a narrow
-#: posterior takes more steps to climb.
-HOPE, HOPE_GROWTH = 2.5, 0.06
+SCOUT_STEPS = 3
+#: A candidate is left when even so many steps like its next could not bring its log weight within
+#: so much of the best. With fewer, a spike or a Cauchy tail, being far from its start, is lost.
+HOPE_STEPS, HOPELESS = 4, 5
 #: No candidate takes more steps than this.
 MOST_STEPS = 100
 #: Levenberg and Marquardt's damping starts at this, plus this much for each value. It falls by the
@@ -54,7 +50,6 @@ class Fit(NamedTuple):
 def fit_candidates(model: Model) -> Fit:
     """Climb by damped scoring steps, and leave each candidate once it is done or hopeless."""
     log_odds = np.log([each.odds for each in model.candidates])
-    hope = HOPE * growth(model.counts.sum(), HOPE_GROWTH)
     at, damping = _scout(model)
     rows = np.arange(len(log_odds))
     log_volume = _log_volume(at.curvature)
@@ -62,7 +57,7 @@ def fit_candidates(model: Model) -> Fit:
         step = _scoring_step(at, rows, damping[rows])
         gain = np.vecdot(step, at.gradient[rows])
         log_weights = at.value + log_volume + log_odds
-        hopeful = log_weights[rows] + hope * gain > log_weights.max() - HOPELESS
+        hopeful = log_weights[rows] + HOPE_STEPS * gain > log_weights.max() - HOPELESS
         going = hopeful & (gain > TOLERANCE)
         if not going.any():
             break
