@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import stats
 
 from .._checks import CHUNK, Array, chunks, numbers
-from .model import Observations
+from .model import LEAST_VARIANCE, Observations
 
 #: Past this, a component has more parameters than a sample of usual size can fix.
 MOST_DIMENSIONS = 10
@@ -195,7 +195,8 @@ def _refuse_excess_noise(data: Observations) -> None:
     """A sign test of whether each column is as spread out as its noise. X can only add to that."""
     for j, (values, seen) in enumerate(zip(data.values, data.seen, strict=True)):
         probable_error = stats.norm.ppf(0.75) * np.sqrt(data.noise[j, j])
-        near = np.count_nonzero((np.abs(values) < probable_error) & seen)
+        noisy = data.noise[j, j] > LEAST_VARIANCE  # exact values may be tied, as a dummy's are
+        near = np.count_nonzero((np.abs(values) < probable_error) & seen & noisy)
         count = np.count_nonzero(np.broadcast_to(seen, values.shape))
         if stats.binom.sf(near - 1, count, CROWDED) < FALSE_ALARM:
             raise ValueError(
