@@ -444,3 +444,19 @@ def test_a_bar_that_is_left_early_ends_its_line(capsys):
         if number == 5:
             break
     assert capsys.readouterr().err.endswith("5/10\n")
+
+
+@pytest.mark.parametrize("share", [0, 0.1])
+def test_an_exact_column_of_ties_beside_a_noisy_one(share):
+    rng = np.random.default_rng(0)
+    dummy = rng.random(800) < share
+    y = np.c_[rng.normal(2 * dummy) + rng.normal(0, 0.6, 800), dummy]
+    noise = np.diag([0.36, 0])
+    joint = dl.deconvolve_joint(y, noise)
+    assert joint.cov() == pytest.approx(np.cov(y.T) - noise, rel=0.05, abs=1e-3)
+
+
+def test_columns_that_are_seldom_seen_together_keep_their_covariance():
+    y, noise = noisy(stats.multivariate_normal([0, 0], banded(2, 0.8)), n=8000, sd=0.3)
+    y[60::2, 0] = y[61::2, 1] = np.nan
+    assert dl.deconvolve_joint(y, noise).cov()[0, 1] == pytest.approx(0.8, abs=0.12)

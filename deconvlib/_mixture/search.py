@@ -22,8 +22,8 @@ from scipy import special
 from .._progress import Map, with_progress
 from .curve import Family, fit_curve
 from .em import component_parameters, fit_free
-from .model import Batch, Fit, Mixture, Observations, Stages, combine, floored, log_density, pooled
-from .starts import k_means, split
+from .model import Batch, Fit, Mixture, Observations, Stages, combine, log_density, pooled
+from .starts import k_means, pairwise_normal, split
 from .subsample import Sampler
 
 # The constants down to TEMPERATURE were chosen on the targets of benchmarks/joint.py.
@@ -114,9 +114,7 @@ def _best(fits: Iterable[Fit]) -> Fit:
 def _search(data: Observations, run: Map) -> tuple[list[Fit], list[Fit]]:
     """Free mixtures of growing size, until it is over twice that of the best; and the curves."""
     d, n = data.values.shape
-    moments = Mixture(
-        np.ones(1), data.values.mean(axis=1)[None], floored(np.cov(data.values))[None]
-    )
+    moments = pairwise_normal(data)
     stages = _stages(data, moments)
     free = [fit_free(moments, stages)]
     curves: list[Fit] = []

@@ -1,4 +1,4 @@
-"""Mixtures from which to start EM, each made with the help of a smaller one that has been fitted.
+"""Mixtures from which to start EM: one normal law, and larger ones made from a smaller fit.
 
 References
 ----------
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from .._checks import Array
-from .model import Batch, Mixture, floored, pooled, posterior_means, totals
+from .model import Batch, Mixture, Observations, floored, pooled, posterior_means, totals
 
 # These were chosen on the targets of benchmarks/joint.py.
 
@@ -19,6 +19,22 @@ from .model import Batch, Mixture, floored, pooled, posterior_means, totals
 LLOYD_STEPS = 5
 #: The ratio of variances when a component is split into a core and a halo.
 HALO = 4
+
+
+def pairwise_normal(data: Observations) -> Mixture:
+    """The normal law with the points' moments, each from the rows in which it is seen.
+
+    EM moves a moment only as fast as the share of those rows, so it has to start near.
+    """
+    seen = np.broadcast_to(data.seen, data.values.shape)
+    means = data.values.sum(axis=1) / seen.sum(axis=1).clip(1)
+    centred = data.values - means[:, None]
+    centred *= seen
+    together = np.array([np.count_nonzero(column & seen, axis=1) for column in seen])
+    variances, axes = np.linalg.eigh(centred @ centred.T / (together - 1).clip(1))
+    # Moments from different rows can contradict one another, and give a negative variance.
+    covariance = (axes * np.abs(variances)) @ axes.T
+    return Mixture(np.ones(1), means[None], floored(covariance)[None])
 
 
 def split(smaller: Mixture, size: int) -> Mixture:
