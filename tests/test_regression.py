@@ -444,3 +444,13 @@ def test_bad_questions_are_refused_by_name():
         CURVE.band(0, 95)
     with pytest.raises(ValueError, match="one for each x"):
         CURVE.predict([0, 1], [0, 1, 2])
+
+
+@pytest.mark.parametrize("pilot", [5000, 50_000])
+def test_gross_outcomes_widen_a_line_as_they_do_least_squares(pilot, monkeypatch):
+    monkeypatch.setattr(stages, "PILOT", pilot)
+    _, y, z, outcome, _ = sample(50_000, seed=1)
+    outcome[:3] += 1e4
+    line = dl.regress(y, outcome, NOISE, z, "linear")
+    assert np.ptp(line.slope_interval()) > np.ptp(line.naive.slope_interval())
+    assert near(line, 2)

@@ -93,9 +93,19 @@ class Fit(NamedTuple):
     evidence: float
 
 
-def fit(objective: Objective, theta: Array, prior: Prior, effort: Effort = FRESH) -> Fit:
-    """Alternate between the mode for one prior, and the prior that seems best from there."""
-    at, fits = objective.expand(theta), list[Fit]()
+def fit(
+    objective: Objective,
+    theta: Array,
+    prior: Prior,
+    effort: Effort = FRESH,
+    at: Expansion | None = None,
+) -> Fit:
+    """Alternate between the mode for one prior, and the prior that seems best from there.
+
+    ``at`` is the expansion about ``theta``, if it is already known.
+    """
+    at = at or objective.expand(theta)
+    fits: list[Fit] = []
     for _ in range(effort.priors):
         precision = objective.precision(prior)
         theta, at = _climb(objective, theta, at, precision, effort)

@@ -42,6 +42,8 @@ MISFIT, MATERIAL = 0.02, 40_000
 MIXTURE_ODDS = 6.0
 #: It must earn them with one prior of the spline, in so many steps.
 SCREENING_STEPS = 10
+#: Least squares restarts with the residuals' own variance if that is so many times the assumed one.
+UNDERRATED = 2.0
 
 
 class Coefficients(NamedTuple):
@@ -128,6 +130,8 @@ class Stage:
         self, model: Model, theta: Array, prior: Prior, start: Start
     ) -> tuple[Model, Fit]:
         """The fit of this model or, if its normal scatter will not do, of a wider one."""
+        if model.scatter == "any":
+            return model, self._least_squares(model, theta, prior)
         objective = self.objective(model)
         found = fit(objective, theta, prior, self.effort(model))
         if model.scatter == "mixture" and model.strained(found.mode):
@@ -153,8 +157,20 @@ class Stage:
     def _calibrated(self, start: Start) -> tuple[Model, Fit]:
         """The fit that assumes nothing of the scatter."""
         model = replace(start.model, scatter="any")
-        theta = start.parameters(model)
-        return model, fit(self.objective(model), theta, start.prior, self.effort(model))
+        return model, self._least_squares(model, start.parameters(model), start.prior)
+
+    def _least_squares(self, model: Model, theta: Array, prior: Prior) -> Fit:
+        """Regression calibration, from a scale that allows for any gross outcomes in these rows.
+
+        Under too small a scale, the law of X would bend to fit them, and the climb would stall.
+        """
+        objective = self.objective(model)
+        at = objective.expand(theta)
+        mean_square = 1 + at.gradient[-1] / self.rows.counts.sum()  # of the standardised residuals
+        if mean_square > UNDERRATED:
+            theta = np.r_[theta[:-1], theta[-1] + np.log(mean_square) / 2]
+            at = objective.expand(theta)
+        return fit(objective, theta, prior, self.effort(model), at)
 
     def _misfits(self, at: Expansion) -> bool:
         """A score test for skewness, heavy tails or a trend in the scatter."""
