@@ -107,7 +107,8 @@ def _by_group(points: Batch, squares: float, tied: bool, lump: float) -> dict[in
     groups = np.zeros(len(weights), np.intp) if points.groups is None else points.groups
     samples, total = {}, weights.sum()
     for group in np.flatnonzero(np.bincount(groups)):
-        own, size = groups == group, total**2 / squares
+        own = groups == group
+        size = total**2 / squares
         share = weights[own].sum() / total
         sample = Sample.of(points.values[own], weights[own], float(size * share), tied)
         samples[int(group)] = replace(sample, lump=lump * size)

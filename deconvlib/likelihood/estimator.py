@@ -144,7 +144,9 @@ def _zeros_are_a_floor(observed: Observations, assumed: Assumptions) -> bool:
         return False
     centred = abs(response.locate(0.0)) < response.spread(0.0)
     unexplained = observed.noise.support[0] < 0 and assumed.limits.exact[0] < 0
-    return bool(centred and unexplained and assumed.support[0] in (-np.inf, 0))
+    low, high = assumed.support
+    allowed = low in (-np.inf, 0) and high > 0 and min(assumed.atoms, default=0) >= 0
+    return bool(centred and unexplained and allowed)
 
 
 def _leading_candidate(posterior: Posterior) -> tuple[dict[str, Any], Selection | None]:

@@ -74,11 +74,10 @@ class Model:
         parameters = self.mean[rows] + sd * theta
         slopes = self.slopes[rows]
         logs = (parameters[:, None, self.curve] @ slopes[:, self.curve])[:, 0]
-        # Each family's parameters as they are, then with each nudged in turn.
+        # The axes: a family's parameter, the row, the nudge (none, then each in turn), the cell.
         own = self.curve.start
-        nudged = (
-            parameters.T[:own, :, None, None] + STEP * np.eye(own, own + 1, 1)[:, None, :, None]
-        )
+        nudges = STEP * np.eye(own, own + 1, 1)
+        nudged = parameters.T[:own, :, None, None] + nudges[:, None, :, None]
         for part, (family, axis, *_) in self.runs(rows):
             count = len(family.prior)
             values = family.log_density(axis.z, axis.blur, *nudged[:count, part, : count + 1])
