@@ -28,7 +28,7 @@ def robust_trend(rows: Table, spread: float) -> Array:
     found = optimize.least_squares(
         lambda slopes: design @ slopes - target,
         np.zeros(design.shape[1]),
-        jac=lambda _: design,
+        jac=lambda _: design.copy(),  # SciPy 1.15 scales it in place
         loss="soft_l1",
     )
     return spread * found.x[1:]
