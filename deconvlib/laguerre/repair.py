@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import isotonic_regression
 
-from .._checks import Array
+from .._checks import TINY, Array
 from .._sample import Sample
 from ..distribution import Distribution
 from .inversion import Inversion
@@ -38,8 +38,6 @@ TOLERATED = 1.5
 #: The rounds of the mending, and the most that one multiplies the density by: 4 times in all. More
 #: would inflate a ripple, where a value is better given a triangle of its own.
 ROUNDS, GROWTH = 30, 1.05
-#: This keeps a denominator from being zero.
-TINY = 1e-300
 
 
 def repair(formula: Inversion, sample: Sample) -> Distribution:

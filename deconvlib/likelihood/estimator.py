@@ -18,7 +18,7 @@ from ..noise.additive import Tabulated
 from ..noise.law import RAMP, Table
 from ..noise.model import Group, Observations
 from ..noise.sample import Common
-from .parts import Assumptions, Deconvolved, fit_parts
+from .parts import Assumptions, Deconvolved
 from .posterior import Posterior, checksum
 
 #: The most point masses that may be named. Each is a parameter of every candidate.
@@ -120,7 +120,7 @@ def deconvolve(
     if _zeros_are_a_floor(observed, assumed):
         assumed = assumed._replace(support=(-np.inf, ends[1]), floor=0.0)
     fitted = checksum(model.shaped(y)) if observed.noise.per_row else None
-    posterior = Posterior(fit_parts(observed, assumed), observed, assumed, fitted)
+    posterior = Posterior.of(observed, assumed, fitted)
 
     chosen, selection = _leading_candidate(posterior)
     if weights is not None:
@@ -181,5 +181,5 @@ def smooth(sample: Sample) -> Distribution:
     """The distribution of values that were seen without noise."""
     exact = Tabulated(Table(RAMP * sample.spread * np.array([-1.0, 1.0]), np.array([0.0, 1.0])))
     observed = Observations((Group(sample, exact),), round(sample.size), Common(exact))
-    posterior = Posterior(fit_parts(observed, Assumptions()), observed, Assumptions(), None)
+    posterior = Posterior.of(observed, Assumptions())
     return Distribution.from_cells(posterior.cells, posterior.masses)

@@ -13,7 +13,7 @@ from .._checks import CHUNK, Array, chunks
 from ..noise import as_noise
 from ..noise.model import Observations
 from .bands import Bands
-from .parts import Assumptions, Part
+from .parts import Assumptions, Part, fit_parts
 from .units import Prior, UnitPosterior
 
 #: Bands and intervals come from so many draws, which puts their ends within 2% of their width.
@@ -33,6 +33,13 @@ class Posterior:
     observed: Observations
     assumed: Assumptions
     checksum: Array | None
+
+    @classmethod
+    def of(
+        cls, observed: Observations, assumed: Assumptions, checksum: Array | None = None
+    ) -> Posterior:
+        """Fit the data."""
+        return cls(fit_parts(observed, assumed), observed, assumed, checksum)
 
     @cached_property
     def cells(self) -> Array:

@@ -18,6 +18,7 @@ from scipy import ndimage
 
 from .._checks import LARGEST, TINY, Array, Index, chunks, labels, numbers, probabilities, scalar
 from ..noise import Noise, Response
+from ..noise.response import shares_of_cells
 from .interpolation import interpolated
 from .parts import Assumptions
 
@@ -93,10 +94,7 @@ class UnitPosterior:
     def _batches(self, values: Array, levels: Array) -> Iterator[tuple[Index, bool]]:
         """The usable units in batches of one response, and whether they need finer cells."""
         usable = np.flatnonzero(np.isfinite(values) & ~np.isnan(levels))
-        if self._noise.broadcasts:
-            sets = [usable]
-        else:
-            sets = [usable[levels[usable] == level] for level in np.unique(levels[usable])]
+        sets = [usable[own] for own in self._noise.alike(levels[usable])]
         widths = ndimage.maximum_filter1d(np.diff(self._cells), NEIGHBOURS)
         for units in filter(len, sets):
             y, response = values[units, None], self._response(levels[units])
@@ -116,7 +114,8 @@ class UnitPosterior:
         edges, masses = self._cells[None], self._prior_masses(levels)
         if cut:
             edges, owners = response.cut(y, self._cells)
-            masses = np.take_along_axis(masses, owners, axis=1) * self._shares(edges, owners)
+            shares = shares_of_cells(edges, owners, self._cells)
+            masses = np.take_along_axis(masses, owners, axis=1) * shares
         masses = masses * self._likelihood(response, y, edges)
         totals = masses.sum(axis=1, keepdims=True)
 
@@ -136,14 +135,6 @@ class UnitPosterior:
         masses = np.tile(self._novel, (len(fitted), 1))
         masses[:, self._fitted] += fitted
         return masses
-
-    def _shares(self, edges: Array, owners: Index) -> Array:
-        """Each piece's share of the cell that owns it. An atom's mass goes to its first piece."""
-        widths = np.diff(self._cells).take(owners)
-        shares = np.diff(edges) / widths
-        if (atoms := widths == 0).any():
-            shares[atoms] = (np.diff(owners, prepend=-1) > 0)[atoms]
-        return shares
 
     def _likelihood(self, response: Response, y: Array, edges: Array) -> Array:
         """The likelihood between each two edges: for a censored value, that of being censored."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _far
-from .._checks import LINE, Array, Which, column, numbers
+from .._checks import LINE, Array, Index, Which, column, numbers
 from .._compress import Batch, pilot
 from .._rows import FEWEST, Rows
 from .._sample import Sample
@@ -136,6 +136,12 @@ class Noise(NoiseModel):
     @abstractmethod
     def response(self, level: Any) -> Response:
         """The law of Y given X at a noise level, or at each of a column of levels."""
+
+    def alike(self, levels: Array) -> list[Index]:
+        """The sets of rows, with these levels, that one `response` can serve."""
+        if self.broadcasts:
+            return [np.arange(len(levels))]
+        return [np.flatnonzero(levels == level) for level in np.unique(levels)]
 
     def learn(self, rows: Rows) -> Noise:
         return self

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from .._checks import Array
+from .._checks import Array, Index
 from .._sample import NORMAL_IQR
 
 #: The normal scores at which the noise is probed, to integrate over X however narrow the noise is.
@@ -80,7 +80,7 @@ class Response(ABC):
         sums, totals = (np.bincount(owners.ravel(), w.ravel()) for w in (below, weights))
         return (sums / totals).reshape(len(y), count)
 
-    def cut(self, y: Array, cells: Array) -> tuple[Array, Any]:
+    def cut(self, y: Array, cells: Array) -> tuple[Array, Index]:
         """For each of a column of ``y``: finer edges, and the cell that holds each piece."""
         near = self.locate(y, SCORES).clip(cells[0], cells[-1])
         near.sort()
@@ -95,6 +95,16 @@ class Response(ABC):
     def likelihood(self, y: Array, edges: Array) -> Array:
         """The mean of `density` between each two edges, which the noise must not be finer than."""
         return self.density(y, (edges[..., 1:] + edges[..., :-1]) / 2)
+
+
+def shares_of_cells(edges: Array, owners: Index, cells: Array) -> Array:
+    """Each piece's share of its cell, after `Response.cut`. An atom's goes to its first piece."""
+    widths = np.diff(cells).take(owners)
+    with np.errstate(invalid="ignore"):
+        shares = np.diff(edges) / widths
+    if (atoms := widths == 0).any():
+        shares[atoms] = (np.diff(owners, prepend=-1) > 0)[atoms]
+    return shares
 
 
 def level_of(z: Any) -> Array:

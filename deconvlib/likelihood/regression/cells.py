@@ -9,7 +9,7 @@ import numpy as np
 from ..._checks import Array
 from ..._sample import NORMAL_IQR
 from ...noise.model import Observations
-from ..parts import Assumptions, fit_parts
+from ..parts import Assumptions
 from ..posterior import Posterior
 from .basis import Basis
 
@@ -32,8 +32,7 @@ class Law(NamedTuple):
     @classmethod
     def of(cls, observed: Observations) -> Law:
         """The estimate of `deconvolve`, with some mass in every cell."""
-        assumed = Assumptions(observed.noise.support)
-        posterior = Posterior(fit_parts(observed, assumed), observed, assumed, None)
+        posterior = Posterior.of(observed, Assumptions(observed.noise.support))
         masses = posterior.masses + NOVELTY / observed.n / len(posterior.masses)
         return cls(posterior.cells, masses / masses.sum())
 

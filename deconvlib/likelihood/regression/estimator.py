@@ -126,8 +126,10 @@ def regress(
     trend = np.zeros(len(names))
     if shape == "linear" and names and isinstance(observed.groups[0].response, Additive):
         trend = robust_trend(some, observed.guess.spread)
-        observed = observe_less(y, noise, order, table.covariates @ trend)
-        table.values[:] -= table.covariates @ trend
+        shifts = table.covariates @ trend
+        observed = observe_less(y, noise, order, shifts)
+        table.values[:] -= shifts
+        del shifts
     del order
 
     law = Law.of(observed)

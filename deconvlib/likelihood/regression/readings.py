@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._checks import Array, Index, chunks
 from ...noise import Noise, Response
+from ...noise.response import shares_of_cells
 from ..units import EXACT
 from .data import Table
 
@@ -52,7 +53,7 @@ def as_read(table: Table, noise: Noise) -> Array:
     """The readings as one would take them if there were no noise, such as counts over exposures."""
     result = table.values.copy()
     for part in chunks(table.size):
-        for rows in _alike(noise, table.levels[part]):
+        for rows in noise.alike(table.levels[part]):
             result[part][rows, None] /= _response(noise, table.levels[part][rows]).unit
     return result
 
@@ -61,7 +62,7 @@ def errors(table: Table, noise: Noise) -> Array:
     """The standard error with which each reading gives X."""
     result = np.empty(table.size)
     for part in chunks(table.size):
-        for rows in _alike(noise, table.levels[part]):
+        for rows in noise.alike(table.levels[part]):
             response = _response(noise, table.levels[part][rows])
             result[part][rows, None] = response.spread(table.values[part][rows, None])
     return result
@@ -70,13 +71,6 @@ def errors(table: Table, noise: Noise) -> Array:
 def homes(table: Table, noise: Noise, cells: Array) -> Index:
     """The cell in which each reading lies, or the nearest one."""
     return np.searchsorted(cells[1:-1], as_read(table, noise))
-
-
-def _alike(noise: Noise, levels: Array) -> list[Index]:
-    """Sets of rows that one response can serve."""
-    if noise.broadcasts:
-        return [np.arange(len(levels))]
-    return [np.flatnonzero(levels == level) for level in np.unique(levels)]
 
 
 def _response(noise: Noise, levels: Array) -> Response:
@@ -88,7 +82,7 @@ def batches(table: Table, noise: Noise, cells: Array) -> Iterator[Batch]:
     narrow = ~(errors(table, noise) > np.diff(cells)[homes(table, noise, cells)])
     for fine in (False, True):
         some = table.take(np.flatnonzero(narrow == fine))
-        for same in _alike(noise, some.levels):
+        for same in noise.alike(some.levels):
             for part in chunks(len(same), BATCH):
                 rows = some.take(same[part])
                 yield _batch(rows, _response(noise, rows.levels), cells, fine)
@@ -125,8 +119,8 @@ def _in_pieces(response: Response, y: Array, cells: Array) -> tuple[Array, Withi
     """The likelihood of cells that are wider than the noise, from pieces cut near each reading."""
     edges, owners = response.cut(y, cells)
     pieces, widths = np.diff(edges), np.diff(cells)[owners]
-    first = np.diff(owners, prepend=-1) > 0  # an atom's mass goes to its first piece
-    weights = np.where(widths > 0, pieces / widths, first) * response.likelihood(y, edges).clip(0)
+    first = np.diff(owners, prepend=-1) > 0
+    weights = shares_of_cells(edges, owners, cells) * response.likelihood(y, edges).clip(0)
     distances = edges[:, :-1] - cells[owners] + (pieces - widths) / 2
 
     def by_cell(terms: Array) -> Array:
